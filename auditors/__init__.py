@@ -1,0 +1,1 @@
+"""One module a config format: text in, hops with their places out."""
