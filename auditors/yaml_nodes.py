@@ -1,0 +1,179 @@
+"""Reads YAML and JSON, templated or not, into nodes that keep their lines."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from paylint.findings import Place
+
+from .nodes import Node
+from .templates import Template, mask_template
+
+MAX_DEPTH = 100
+# Values that aliases may add to one file when written out.
+MAX_ALIASED_VALUES = 1_000_000
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
+# Legal in JSON and refused by YAML parsers: escaped surrogates and some unprintable characters.
+_JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+class UnreadableDocument(Exception):
+    def __init__(self, line: int, reason: str) -> None:
+        super().__init__(f"line {line}: {reason}")
+        self.line = line
+        self.reason = reason
+
+
+def read_documents(path: str, text: str) -> list[Node]:
+    """Every document of the text. Raises `UnreadableDocument` for a broken one or one past the limits."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if _JSON_START.match(text):
+        text = _JSON_ONLY.sub(lambda found: "\\u003f" if len(found[0]) > 1 else "?", text.replace("\t", " "))
+    template = mask_template(text)
+    try:
+        return _compose(path, template)
+    except UnreadableDocument:
+        # Both branches of a condition together need not be YAML.
+        first_branches = mask_template(text, with_alternatives=False)
+        if first_branches.text == template.text:
+            raise
+        return _compose(path, first_branches)
+
+
+def _compose(path: str, template: Template) -> list[Node]:
+    import yaml
+
+    # Events rather than `compose`, whose C version overflows the stack on deep nesting.
+    composer = _Composer(path, template)
+    try:
+        for event in yaml.parse(template.text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            composer.take(event)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UnreadableDocument(line, f"not valid YAML or JSON: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        line = template.text.count("\n", 0, error.position) + 1
+        raise UnreadableDocument(line, f"not valid YAML or JSON: {error.reason}") from None
+    return composer.documents
+
+
+@dataclass
+class _Collection:
+    """A mapping or list that is still being read."""
+
+    node: Node
+    anchor: str | None
+    indentation: int
+    # How many values the file held, aliases written out, when this began.
+    size_before: int
+    key: Node | None = None
+    last: Node | None = None
+    merges: list[Node] = field(default_factory=list)
+
+
+class _Composer:
+    def __init__(self, path: str, template: Template) -> None:
+        self.documents: list[Node] = []
+        self._path = path
+        self._template = template
+        self._insertions = template.insertions[::-1]
+        self._open: list[_Collection] = []
+        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._size = 0
+        self._aliased = 0
+
+    def take(self, event: Any) -> None:
+        while self._insertions and self._insertions[-1][0] <= event.start_mark.line:
+            self._insert_hole(self._insertions.pop()[1])
+        kind = type(event).__name__
+        if kind == "ScalarEvent":
+            self._scalar(event)
+        elif kind == "MappingStartEvent":
+            self._begin(event, {})
+        elif kind == "SequenceStartEvent":
+            self._begin(event, [])
+        elif kind in ("MappingEndEvent", "SequenceEndEvent"):
+            self._end()
+        elif kind == "AliasEvent":
+            self._alias(event)
+
+    def _node(self, event: Any, value: dict[str, Node] | list[Node] | str | None) -> Node:
+        """A new node. The value of a mapping entry is placed at its key, where a reader looks for it."""
+        self._size += 1
+        key = self._open[-1].key if self._open else None
+        start = event.start_mark
+        place = key.place if key is not None else Place(self._path, start.line + 1, start.column + 1)
+        return Node(value, place, event.tag or "")
+
+    def _scalar(self, event: Any) -> None:
+        spelling = self._template.restore(event.value)
+        node = self._node(event, None if not event.style and spelling in _NULLS else spelling)
+        node.unknown = spelling != event.value
+        if event.anchor:
+            self._anchors[event.anchor] = (node, 1)
+        self._attach(node)
+
+    def _begin(self, event: Any, value: dict[str, Node] | list[Node]) -> None:
+        if len(self._open) >= MAX_DEPTH:
+            raise UnreadableDocument(event.start_mark.line + 1, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        self._open.append(_Collection(self._node(event, value), event.anchor, event.start_mark.column, self._size))
+
+    def _end(self) -> None:
+        done = self._open.pop()
+        if isinstance(done.node.value, dict):
+            for merged in done.merges:
+                done.node.partial |= merged.unknown or merged.partial
+                for key, value in merged.items():
+                    done.node.value.setdefault(key, value)
+        if done.anchor:
+            self._anchors[done.anchor] = (done.node, self._size - done.size_before + 1)
+        self._attach(done.node)
+
+    def _alias(self, event: Any) -> None:
+        line = event.start_mark.line + 1
+        if event.anchor not in self._anchors:
+            raise UnreadableDocument(line, f"the alias *{event.anchor} names no finished anchor")
+        node, size = self._anchors[event.anchor]
+        self._size += size
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_VALUES:
+            raise UnreadableDocument(line, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+        self._attach(node)
+
+    def _attach(self, node: Node) -> None:
+        if not self._open:
+            if node:
+                self.documents.append(node)
+            return
+        parent = self._open[-1]
+        if isinstance(parent.node.value, list):
+            parent.node.value.append(node)
+        elif parent.key is None:
+            parent.key = node
+            parent.node.partial |= node.unknown
+        elif isinstance(parent.node.value, dict):
+            key, parent.key = parent.key.spelling, None
+            if key == "<<":
+                parent.merges.extend(node)
+            else:
+                parent.node.value[key] = self._either(parent.node.value.get(key), node)
+        parent.last = node
+
+    def _either(self, earlier: Node | None, node: Node) -> Node:
+        """A repeated key: in a template the two are branches of a condition, otherwise the last wins."""
+        if earlier is None or not self._template.has_alternatives or earlier.spelling == node.spelling:
+            return node
+        return Node(f"{earlier.spelling} or {node.spelling}", earlier.place, unknown=True)
+
+    def _insert_hole(self, indentation: int) -> None:
+        owner = next((each for each in reversed(self._open) if each.indentation <= indentation), None)
+        if owner is None:
+            return
+        if owner.indentation == indentation or owner.last is None:
+            owner.node.partial = True
+        elif not owner.last.is_mapping and not owner.last.is_list:
+            owner.last.unknown = True
