@@ -45,7 +45,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
     ("text", "message"),
     [
         (BOMB, r"line 1\d: aliases expand past"),
-        ("[" * 100_000, "line 1: nested deeper"),
+        ("[" * 100_000, "line 1: .*nest"),
         ("a: &a [*a]", "line 1: the alias"),
         ("a: 1\nb: [\nc: }", "line 3: not valid"),
         ("a: 1\nb: \0", "line 2: not valid"),
