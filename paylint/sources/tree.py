@@ -1,9 +1,30 @@
 """The files of one project. Everything that paylint reads goes through here."""
 
-from dataclasses import dataclass, field
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 MAX_FILE_BYTES = 5_000_000
+
+
+class Unreadable(Exception):
+    """Why a file's bytes cannot be had."""
+
+
+def read_regular_file(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """Never opens a FIFO or a device, where a read could wait for ever."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable("not a regular file")
+        if status.st_size > limit:
+            raise Unreadable(f"larger than the limit of {limit // 1_000_000} MB")
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}") from None
 
 
 @dataclass
@@ -17,25 +38,59 @@ class SourceTree:
     test_files: tuple[str, ...] = ()
     # Files that mattered and could not be read, with the reason.
     skipped: dict[str, str] = field(default_factory=dict)
-    _contents: dict[str, bytes | None] = field(default_factory=dict)
+    # Bytes that stand in for what is on disk: a fix under trial, or a file as it was at a revision.
+    overlay: Mapping[str, bytes] = field(default_factory=dict)
+    _contents: dict[str, bytes | Unreadable] = field(default_factory=dict)
+    _asked_for: set[str] = field(default_factory=set)
+    _real_folders: dict[str, str] = field(default_factory=dict)
 
     def read(self, path: str) -> bytes | None:
         """The file's bytes, or None after noting in `skipped` why not."""
-        if path not in self._contents:
-            self._contents[path] = self._load(path)
-        return self._contents[path]
+        self._asked_for.add(path)
+        content = self._content(path)
+        if isinstance(content, Unreadable):
+            self.skip(path, str(content))
+            return None
+        return content
+
+    def peek(self, path: str) -> bytes | None:
+        """As `read`, for what is no part of the analysis: it leaves no mark in `skipped` or `paths_read`."""
+        content = self._content(path)
+        return None if isinstance(content, Unreadable) else content
 
     def skip(self, path: str, reason: str) -> None:
         self.skipped.setdefault(path, reason)
 
-    def _load(self, path: str) -> bytes | None:
-        try:
-            with open(self.root / path, "rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            self.skip(path, f"cannot be read: {error.strerror}")
-            return None
-        if len(content) > MAX_FILE_BYTES:
-            self.skip(path, f"larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
-            return None
-        return content
+    @property
+    def paths_read(self) -> frozenset[str]:
+        return frozenset(self._asked_for)
+
+    def with_contents(self, contents: Mapping[str, bytes]) -> "SourceTree":
+        """The same tree, not yet analysed, with other bytes in some of its files."""
+        return replace(self, skipped={}, overlay={**self.overlay, **contents}, _asked_for=set())
+
+    def _content(self, path: str) -> bytes | Unreadable:
+        if path in self.overlay:
+            return self.overlay[path]
+        if path not in self._contents:
+            try:
+                self._contents[path] = read_regular_file(self._locate(path))
+            except Unreadable as error:
+                self._contents[path] = error
+        return self._contents[path]
+
+    def _locate(self, path: str) -> str:
+        if "\0" in path:
+            raise Unreadable("not a file name")
+        folder, name = os.path.split(path)
+        real = os.path.join(self._real_folder(folder), name)
+        if os.path.islink(real):
+            real = os.path.realpath(real)
+        if not real.startswith(self._real_folder("")):
+            raise Unreadable("leads outside the project, so it is not followed")
+        return real
+
+    def _real_folder(self, folder: str) -> str:
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.join(os.path.realpath(self.root / folder), "")
+        return self._real_folders[folder]
