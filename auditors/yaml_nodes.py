@@ -6,9 +6,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from paylint.chain.configs import Configs
+from paylint.chain.hops import ConfigError
 from paylint.findings import Place
 
-from .nodes import Node
+from .values import Value
 from .templates import Template, mask_template
 
 MAX_DEPTH = 100
@@ -21,22 +23,29 @@ _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
-class UnreadableDocument(Exception):
-    def __init__(self, line: int, reason: str) -> None:
-        super().__init__(f"line {line}: {reason}")
-        self.line = line
-        self.reason = reason
+def load_documents(configs: Configs, path: str) -> list[Value]:
+    """The documents of a project file, parsed once a run. A broken file is reported, and has none."""
+    parsed = configs.shared(_parsed_files)
+    if path not in parsed:
+        parsed[path] = []
+        with configs.reading(path):
+            parsed[path] = read_documents(path, configs.text(path))
+    return parsed[path]
 
 
-def read_documents(path: str, text: str) -> list[Node]:
-    """Every document of the text. Raises `UnreadableDocument` for a broken one or one past the limits."""
+def _parsed_files(configs: Configs) -> dict[str, list[Value]]:
+    return {}
+
+
+def read_documents(path: str, text: str) -> list[Value]:
+    """Every document of the text. Raises `ConfigError` for a broken one or one past the limits."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     if _JSON_START.match(text):
         text = _JSON_ONLY.sub(lambda found: "\\u003f" if len(found[0]) > 1 else "?", text.replace("\t", " "))
     template = mask_template(text)
     try:
         return _compose(path, template)
-    except UnreadableDocument:
+    except ConfigError:
         # Both branches of a condition together need not be YAML.
         first_branches = mask_template(text, with_alternatives=False)
         if first_branches.text == template.text:
@@ -44,7 +53,7 @@ def read_documents(path: str, text: str) -> list[Node]:
         return _compose(path, first_branches)
 
 
-def _compose(path: str, template: Template) -> list[Node]:
+def _compose(path: str, template: Template) -> list[Value]:
     import yaml
 
     # Events rather than `compose`, whose C version overflows the stack on deep nesting.
@@ -54,10 +63,10 @@ def _compose(path: str, template: Template) -> list[Node]:
             composer.take(event)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UnreadableDocument(line, f"not valid YAML or JSON: {error.problem}") from None
+        raise ConfigError(f"not valid YAML or JSON: {error.problem}", line) from None
     except yaml.reader.ReaderError as error:
         line = template.text.count("\n", 0, error.position) + 1
-        raise UnreadableDocument(line, f"not valid YAML or JSON: {error.reason}") from None
+        raise ConfigError(f"not valid YAML or JSON: {error.reason}", line) from None
     return composer.documents
 
 
@@ -65,24 +74,24 @@ def _compose(path: str, template: Template) -> list[Node]:
 class _Collection:
     """A mapping or list that is still being read."""
 
-    node: Node
+    node: Value
     anchor: str | None
     indentation: int
     # How many values the file held, aliases written out, when this began.
     size_before: int
-    key: Node | None = None
-    last: Node | None = None
-    merges: list[Node] = field(default_factory=list)
+    key: Value | None = None
+    last: Value | None = None
+    merges: list[Value] = field(default_factory=list)
 
 
 class _Composer:
     def __init__(self, path: str, template: Template) -> None:
-        self.documents: list[Node] = []
+        self.documents: list[Value] = []
         self._path = path
         self._template = template
         self._insertions = template.insertions[::-1]
         self._open: list[_Collection] = []
-        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._anchors: dict[str, tuple[Value, int]] = {}
         self._size = 0
         self._aliased = 0
 
@@ -101,13 +110,13 @@ class _Composer:
         elif kind == "AliasEvent":
             self._alias(event)
 
-    def _node(self, event: Any, value: dict[str, Node] | list[Node] | str | None) -> Node:
+    def _node(self, event: Any, value: dict[str, Value] | list[Value] | str | None) -> Value:
         """A new node. The value of a mapping entry is placed at its key, where a reader looks for it."""
         self._size += 1
         key = self._open[-1].key if self._open else None
         start = event.start_mark
         place = key.place if key is not None else Place(self._path, start.line + 1, start.column + 1)
-        return Node(value, place, event.tag or "")
+        return Value(value, place, event.tag or "")
 
     def _scalar(self, event: Any) -> None:
         spelling = self._template.restore(event.value)
@@ -117,18 +126,18 @@ class _Composer:
             self._anchors[event.anchor] = (node, 1)
         self._attach(node)
 
-    def _begin(self, event: Any, value: dict[str, Node] | list[Node]) -> None:
+    def _begin(self, event: Any, value: dict[str, Value] | list[Value]) -> None:
         if len(self._open) >= MAX_DEPTH:
-            raise UnreadableDocument(event.start_mark.line + 1, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise ConfigError(f"nested deeper than the limit of {MAX_DEPTH} levels", event.start_mark.line + 1)
         self._open.append(_Collection(self._node(event, value), event.anchor, event.start_mark.column, self._size))
 
     def _end(self) -> None:
         done = self._open.pop()
-        if isinstance(done.node.value, dict):
+        if isinstance(done.node.data, dict):
             for merged in done.merges:
                 done.node.partial |= merged.unknown or merged.partial
                 for key, value in merged.items():
-                    done.node.value.setdefault(key, value)
+                    done.node.data.setdefault(key, value)
         if done.anchor:
             self._anchors[done.anchor] = (done.node, self._size - done.size_before + 1)
         self._attach(done.node)
@@ -136,38 +145,38 @@ class _Composer:
     def _alias(self, event: Any) -> None:
         line = event.start_mark.line + 1
         if event.anchor not in self._anchors:
-            raise UnreadableDocument(line, f"the alias *{event.anchor} names no finished anchor")
+            raise ConfigError(f"the alias *{event.anchor} names no finished anchor", line)
         node, size = self._anchors[event.anchor]
         self._size += size
         self._aliased += size
         if self._aliased > MAX_ALIASED_VALUES:
-            raise UnreadableDocument(line, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+            raise ConfigError(f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values", line)
         self._attach(node)
 
-    def _attach(self, node: Node) -> None:
+    def _attach(self, node: Value) -> None:
         if not self._open:
             if node:
                 self.documents.append(node)
             return
         parent = self._open[-1]
-        if isinstance(parent.node.value, list):
-            parent.node.value.append(node)
+        if isinstance(parent.node.data, list):
+            parent.node.data.append(node)
         elif parent.key is None:
             parent.key = node
             parent.node.partial |= node.unknown
-        elif isinstance(parent.node.value, dict):
+        elif isinstance(parent.node.data, dict):
             key, parent.key = parent.key.spelling, None
             if key == "<<":
                 parent.merges.extend(node)
             else:
-                parent.node.value[key] = self._either(parent.node.value.get(key), node)
+                parent.node.data[key] = self._either(parent.node.data.get(key), node)
         parent.last = node
 
-    def _either(self, earlier: Node | None, node: Node) -> Node:
+    def _either(self, earlier: Value | None, node: Value) -> Value:
         """A repeated key: in a template the two are branches of a condition, otherwise the last wins."""
         if earlier is None or not self._template.has_alternatives or earlier.spelling == node.spelling:
             return node
-        return Node(f"{earlier.spelling} or {node.spelling}", earlier.place, unknown=True)
+        return Value(f"{earlier.spelling} or {node.spelling}", earlier.place, unknown=True)
 
     def _insert_hole(self, indentation: int) -> None:
         owner = next((each for each in reversed(self._open) if each.indentation <= indentation), None)

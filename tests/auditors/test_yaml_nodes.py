@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from paylint.auditors.yaml_nodes import UnreadableDocument, read_documents
+from paylint.auditors.yaml_nodes import read_documents
+from paylint.chain.hops import ConfigError
 
 
 def read(text):
@@ -53,7 +54,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
     ids=["bomb", "deep", "cycle", "broken", "nul"],
 )
 def test_bad_input_is_refused_with_its_line(text, message):
-    with pytest.raises(UnreadableDocument, match=message):
+    with pytest.raises(ConfigError, match=message):
         read(text)
 
 
