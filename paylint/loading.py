@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from paylint.project import Project
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Service:
     """The part of a repository that one settings file governs. Most repositories are one service.
 
@@ -30,10 +30,12 @@ class Service:
     sources: SourceTree
     settings: Settings
     # The files and folders that were asked about; `` is the root.
-    named: tuple[str, ...] = ("",)
+    named: frozenset[str] = frozenset({""})
+    # The folders of the other services, whose files are not among the sources.
+    others: tuple[str, ...] = ()
 
     def governs(self, path: str) -> bool:
-        return path.startswith(self.settings.folder)
+        return path.startswith(self.settings.folder) and not path.startswith(self.others)
 
     def was_named(self, path: str) -> bool:
         return _is_within(path, self.named)
@@ -59,12 +61,13 @@ def load_services(paths: Sequence[Path]) -> list[Service]:
     services = []
     for root, named in _group_by_root(paths).items():
         repository = _Repository(root, named)
+        touched = {repository.settings_for(f"{path}/").folder for path in named}
         for folder, settings in sorted(repository.settings.items(), reverse=True):
             # Shared files matter to every service below them.
-            touched = [repository.settings_for(f"{path}/").folder for path in named]
-            if any(_nested(folder, other) for other in touched):
+            if folder.startswith(tuple(touched)):
                 above = [other for other in repository.settings if folder.startswith(other)]
-                services.append(Service(repository.sources(above), settings, tuple(named)))
+                others = tuple(other for other in repository.settings if other not in above)
+                services.append(Service(repository.sources(above), settings, frozenset(named), others))
     return services
 
 
@@ -72,8 +75,10 @@ def _nested(folder: str, other: str) -> bool:
     return folder.startswith(other) or other.startswith(folder)
 
 
-def _is_within(path: str, places: Iterable[str]) -> bool:
-    return any(not place or path == place or path.startswith(f"{place}/") for place in places)
+def _is_within(path: str, places: Container[str]) -> bool:
+    while path not in places and path:
+        path = path.rpartition("/")[0]
+    return path in places
 
 
 def _group_by_root(paths: Sequence[Path]) -> dict[Root, list[str]]:
@@ -151,10 +156,10 @@ class _Repository:
         if not settings.exclude:
             return
         patterns = Patterns(settings.folder, settings.exclude)
-        insisted = [path for path in self._named if patterns.verdict(path) or patterns.verdict(f"{path}/")]
+        insisted = {path for path in self._named if path and (patterns.verdict(path) or patterns.verdict(f"{path}/"))}
 
         def is_kept(path: str) -> bool:
-            return not patterns.verdict(path) or _is_within(path, filter(None, insisted))
+            return not patterns.verdict(path) or _is_within(path, insisted)
 
         listing = self._listing
         listing.files = set(filter(is_kept, listing.files))

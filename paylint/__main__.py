@@ -1,0 +1,5 @@
+"""`python -m paylint`."""
+
+from paylint.cli import main
+
+main()
