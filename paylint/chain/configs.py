@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import translate
 from functools import cached_property
 from typing import Any, TypeVar
 
 from paylint.chain.hops import ConfigError
+from paylint.chain.stages import stage_of
 from paylint.sources.tree import SourceTree
 
 T = TypeVar("T")
@@ -30,8 +31,10 @@ _NEVER_PLAIN_CONFIG = re.compile(
 class Configs:
     """Paths are relative to the project's root, with `/`. No file outside the project is ever read."""
 
-    def __init__(self, sources: SourceTree) -> None:
+    def __init__(self, sources: SourceTree, rendered: Mapping[str, bytes] | None = None) -> None:
+        """`rendered` holds the output of templates by name. It is read in the place of those templates."""
         self.sources = sources
+        self._rendered = rendered or {}
         # Files that are part of another's deployment (included, or built by it), and so no hop by themselves.
         self.claimed: set[str] = set()
         self._texts: dict[str, str] = {}
@@ -54,7 +57,7 @@ class Configs:
     def text(self, path: str) -> str:
         """The file's text with `\\n` line ends; "" if it cannot be read, which is then reported."""
         if path not in self._texts:
-            content = self.sources.read(path) or b""
+            content = self._read(path) or b""
             self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         return self._texts[path]
 
@@ -64,7 +67,9 @@ class Configs:
         try:
             yield
         except ConfigError as error:
-            self.sources.skip(error.path or path, str(error))
+            # A sample in the docs is often cut short on purpose.
+            if stage_of(error.path or path) != "sample":
+                self.sources.skip(error.path or path, str(error))
 
     def shared(self, make: Callable[["Configs"], T]) -> T:
         """`make(self)`, made once: for what several auditors need, such as the parsed Kubernetes objects."""
@@ -98,11 +103,14 @@ class Configs:
             default=None,
         )
 
+    def _read(self, path: str) -> bytes | None:
+        return self._rendered[path] if path in self._rendered else self.sources.read(path)
+
     def _holds(self, path: str, markers: Sequence[bytes]) -> bool:
         if not markers:
             return True
         already_skipped = path in self.sources.skipped
-        content = self.sources.read(path)
+        content = self._read(path)
         if content is None:
             # A huge data file is nobody's config, and must not be reported as a config that could not be read.
             if not already_skipped and "limit" in self.sources.skipped.get(path, ""):
@@ -112,7 +120,26 @@ class Configs:
 
     @cached_property
     def _paths(self) -> dict[str, None]:
-        return dict.fromkeys(sorted((*self.sources.other_files, *self.sources.python_files)))
+        return dict.fromkeys(sorted((*self._other_files, *self.sources.python_files)))
+
+    @cached_property
+    def _other_files(self) -> Sequence[str]:
+        if not self._rendered:
+            return self.sources.other_files
+        names = {posixpath.basename(path) for path in self._rendered}
+        # Helm names the template of each document, under the chart's name rather than its folder's.
+        sources = tuple(
+            source.decode(errors="replace")
+            for content in self._rendered.values()
+            for source in re.findall(rb"^# Source: [^/\s]+(/\S+)", content, re.M)
+        )
+
+        def is_replaced(path: str) -> bool:
+            name = posixpath.basename(path)
+            is_template = name not in names and _WRAPPERS.sub("", name) in names
+            return is_template or f"/{path}".endswith(sources) or path in self._rendered
+
+        return [*(path for path in self.sources.other_files if not is_replaced(path)), *self._rendered]
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
@@ -135,7 +162,7 @@ class Configs:
     @cached_property
     def _by_plain_name(self) -> dict[str, list[str]]:
         names = defaultdict(list)
-        for path in self.sources.other_files:
+        for path in self._other_files:
             if not path.endswith(_LEFTOVERS):
                 names[_WRAPPERS.sub("", path.rpartition("/")[2].lower())].append(path)
         return names

@@ -11,7 +11,7 @@ re-send) that this request meets there, and where the request goes next. The lin
 verdicts, and a value that cannot be worked out is `Timeout.unknown`, never the default.
 
 Every auditor is imported in every run that reads configs, so import a heavy parser only once `find` has found a file.
-A module without `audit` is a helper. A module that sets `LAST = True` runs after the others, to see what they claimed.
+A module without `audit` is a helper. One that sets `ORDER` above 0 runs later, to see what the others claimed.
 To refuse a broken file, raise `ConfigError` inside `with configs.reading(path):`, and the other files are still read.
 
 Whatever starts a container (Kubernetes, ECS, Cloud Run) builds a `Container` and passes it to
