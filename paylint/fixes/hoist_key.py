@@ -40,7 +40,7 @@ def hoist_key(document: Document, finding: Finding) -> cst.CSTNode | None:
     else:
         variable = cst.Name(_unused_name(scope))
         hoisted = cst.SimpleStatementLine([cst.Assign([cst.AssignTarget(variable)], making)])
-        body = loop.deep_replace(making, variable)
+        body = loop.deep_replace(making, variable)  # type: ignore[arg-type]
     return _with_line_above(document, loop, hoisted, cst.ensure_type(body, type(loop)))
 
 
