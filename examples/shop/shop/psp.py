@@ -1,5 +1,6 @@
 """The client for our payment service provider."""
 
+import logging
 import os
 import uuid
 
@@ -7,6 +8,8 @@ import requests
 
 ATTEMPTS = 2
 TIMEOUT = (5, 60)
+
+logger = logging.getLogger(__name__)
 
 
 class ProviderError(Exception):
@@ -30,8 +33,8 @@ def charge(payment):
         try:
             return _post_charge(payment)
         except ConnectionLost:
-            if attempt == ATTEMPTS:
-                raise
+            logger.warning("Attempt %s lost its connection", attempt)
+    raise ProviderError(payment.order_id)
 
 
 def _post_charge(payment):
