@@ -17,22 +17,24 @@ from .messages import Delivery, Reply, Request
 LOOPBACK = "127.0.0.1"
 # Frees a client that has no timeout. Longer than the Stripe SDK's 80 s, so that its own timeout fires first.
 LONGEST_STALL = 120.0
-# Only a client that connects and then sends nothing makes `drain` wait this long.
-LONGEST_DRAIN = 2.0
+# Only a client that connects and then sends nothing makes anyone wait this long.
+LONGEST_WAIT = 2.0
 
 
 class Server:
     """Serves `answer` on a loopback port, one request a connection."""
 
     def __init__(self, answer: Callable[[Request], Reply]) -> None:
-        self.answer = answer
+        self._answer = answer
         self._port = _bind(0)
         self.address: tuple[str, int] = self._port.getsockname()
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._acceptor: threading.Thread | None = None
         self._changed = threading.Condition()
         self._open: set[socket.socket] = set()
-        self._unread: set[socket.socket] = set()
+        # In order of arrival.
+        self._unread: list[socket.socket] = []
+        self._error: Exception | None = None
 
     def listen(self) -> None:
         if self._acceptor is None:
@@ -55,12 +57,22 @@ class Server:
     def drain(self) -> None:
         """Wait until all that was sent has been acted on: a client with a short timeout can be ahead of us."""
         with self._changed:
-            self._changed.wait_for(self._is_drained, LONGEST_DRAIN)
+            self._changed.wait_for(self._is_drained, LONGEST_WAIT)
+        if self._error:
+            raise self._error
 
-    def mark_read(self, connection: socket.socket) -> None:
+    def answer_in_turn(self, connection: socket.socket, request: Request) -> Reply:
+        """Answer in order of arrival, so that a quick retry cannot take the step meant for the request before it."""
         with self._changed:
-            self._unread.discard(connection)
-            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._unread[0] is connection, LONGEST_WAIT)
+        try:
+            return self._answer(request)
+        except Exception as error:
+            # The client sees only a lost reply, which is what a drill expects. `drain` tells the test.
+            self._error = error
+            raise ConnectionAbortedError from error
+        finally:
+            self._mark_read(connection)
 
     def close(self) -> None:
         self.refuse()
@@ -68,9 +80,15 @@ class Server:
             for connection in self._open:
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
-            self._changed.wait_for(lambda: not self._open, LONGEST_DRAIN)
+            self._changed.wait_for(lambda: not self._open, LONGEST_WAIT)
         for owned in (self._port, self._wake_reader, self._wake_writer):
             owned.close()
+
+    def _mark_read(self, connection: socket.socket) -> None:
+        with self._changed:
+            if connection in self._unread:
+                self._unread.remove(connection)
+            self._changed.notify_all()
 
     def _is_drained(self) -> bool:
         return not self._unread and not (self._acceptor and _readable(self._port, timeout=0))
@@ -80,7 +98,7 @@ class Server:
             with self._changed, suppress(ConnectionError):
                 connection, _ = self._port.accept()
                 self._open.add(connection)
-                self._unread.add(connection)
+                self._unread.append(connection)
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
@@ -92,7 +110,7 @@ class Server:
             with self._changed:
                 connection.close()
                 self._open.discard(connection)
-                self.mark_read(connection)
+                self._mark_read(connection)
 
 
 class _Exchange(BaseHTTPRequestHandler):
@@ -112,9 +130,7 @@ class _Exchange(BaseHTTPRequestHandler):
         except ValueError as error:
             self.send_error(400, explain=f"The drill cannot read this request: {error}")
             return
-        reply = self._owner.answer(request)
-        self._owner.mark_read(self.connection)
-        self._deliver(reply)
+        self._deliver(self._owner.answer_in_turn(self.connection, request))
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _exchange
 
