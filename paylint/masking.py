@@ -5,9 +5,10 @@ import re
 _SECRET_NAME = (
     r"(?:secret|passw(?:or)?d|pass_?phrase|pass_?key|pwd|token|credential|authorization|signature|salt|auth"
     r"|(?:api|access|private|server|client|merchant|consumer|subscription|encryption|signing|hmac|live)[_-]?key)"
-    r"(?:s|[_-][\w-]{0,40})?"
+    r"(?:s|[_-](?!status|state|result|type|url|timeout)[\w-]{0,40})?"
 )
 _SCHEME = r"(?:(?:bearer|basic|token) )?"
+_LITERAL = rf"[bru]?(?P<quote>['\"]){_SCHEME}(?P<secret>(?:(?!(?P=quote))[^\\]|\\.){{1,4000}})(?<! )(?P=quote)"
 _SECRETS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -18,8 +19,8 @@ _SECRETS = [
         r"\b(?:bearer|basic) (?P<secret>(?=[a-z]*[\d_=+/-]|(?-i:[A-Z]?[a-z]+[A-Z]))[\w.+/=~-]{8,})",
         rf"[?&](?:[\w-]{{0,40}}{_SECRET_NAME}|key)=(?P<secret>[^\s&'\"{{$]+)",
         # A literal given to a name that says it is secret: an assignment, a keyword, an entry or a default.
-        rf"{_SECRET_NAME}(?:['\"]?\]?(?:: ?\w+)?\s{{0,20}}[:=]=?|['\"],)\s{{0,20}}[bru]?(?P<quote>['\"]){_SCHEME}"
-        r"(?P<secret>(?:(?!(?P=quote))[^\\]|\\.){1,4000})(?<! )(?P=quote)",
+        rf"{_SECRET_NAME}['\"]?\]?(?:: ?\w+)?\s{{0,20}}[:=]=?\s{{0,20}}{_LITERAL}",
+        rf"\(['\"][\w.-]{{0,60}}{_SECRET_NAME}['\"], ?(?:default ?= ?)?{_LITERAL}",
         r"auth\s?[=(]\s?\(?[^,()]{1,100},\s?(?P<quote>['\"])(?P<secret>[^'\"]+)(?P=quote)",
         # Whatever it is called, a long run of mixed letters and digits is not for reading.
         r"(?<![a-z\d+])(?P<secret>(?=[a-z+]{0,200}\d[a-z+]{0,200}\d)(?=\d{0,200}[a-z])[a-z\d+]{28,})",

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paylint.checking.baseline import new_entry, read_baseline, write_baseline
-from paylint.checking.examining import examine
+from paylint.checking.cache import CacheEntry
+from paylint.checking.examining import examine, why_unparsable
 from paylint.checking.running import Selection
 from paylint.checking.sorting import Examined, Sorting
 from paylint.loading import Service
@@ -39,10 +40,20 @@ class Checker:
 
     def _examine(self, service: Service, slot: str = "") -> Examined:
         codes = self.selection.codes(service.settings)
-        project = service.project()
-        if self.progress:
-            project.progress = self.progress
-        return Examined(service, codes, examine(project, codes))
+        entry = CacheEntry(service, codes, slot) if self.use_cache else None
+        examination = entry.load() if entry else None
+        if examination is None:
+            project = service.project()
+            if self.progress:
+                project.progress = self.progress
+            examination = examine(project, codes)
+            if entry and hasattr(project, "code_dependencies"):
+                entry.store(project, examination)
+        # The analysis parses only what can matter to it, but a file that was named matters to the person.
+        for path in service.named.intersection(service.sources.python_files).difference(examination.skipped):
+            if reason := why_unparsable(service.sources.peek(path) or b""):
+                examination.skipped[path] = reason
+        return Examined(service, codes, examination)
 
 
 def record_baseline(sorting: Sorting, baseline: Path) -> int:

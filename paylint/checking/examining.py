@@ -40,6 +40,16 @@ def examine(project: "Project", codes: Collection[str]) -> Examination:
     )
 
 
+def why_unparsable(content: bytes) -> str | None:
+    from paylint.program.parsing import Unparsable, parse
+
+    try:
+        parse(content)
+    except Unparsable as error:
+        return mask_secrets(str(error))
+    return None
+
+
 def _masked(finding: Finding) -> Finding:
     """Messages quote URLs and expressions from the code."""
     return replace(

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -41,12 +42,12 @@ class SourceTree:
     # Bytes that stand in for what is on disk: a fix under trial, or a file as it was at a revision.
     overlay: Mapping[str, bytes] = field(default_factory=dict)
     _contents: dict[str, bytes | Unreadable] = field(default_factory=dict)
-    _asked_for: set[str] = field(default_factory=set)
+    _reads: Counter[str] = field(default_factory=Counter)
     _real_folders: dict[str, str] = field(default_factory=dict)
 
     def read(self, path: str) -> bytes | None:
         """The file's bytes, or None after noting in `skipped` why not."""
-        self._asked_for.add(path)
+        self._reads[path] += 1
         content = self._content(path)
         if isinstance(content, Unreadable):
             self.skip(path, str(content))
@@ -63,11 +64,17 @@ class SourceTree:
 
     @property
     def paths_read(self) -> frozenset[str]:
-        return frozenset(self._asked_for)
+        return frozenset(self._reads)
+
+    @property
+    def paths_read_closely(self) -> frozenset[str]:
+        """Those read for their own sake, beyond the one search that passes over every Python file."""
+        searched = frozenset(self.python_files) if all(self._reads[path] for path in self.python_files) else ()
+        return frozenset(path for path, count in self._reads.items() if count > (path in searched))
 
     def with_contents(self, contents: Mapping[str, bytes]) -> "SourceTree":
         """The same tree, not yet analysed, with other bytes in some of its files."""
-        return replace(self, skipped={}, overlay={**self.overlay, **contents}, _asked_for=set())
+        return replace(self, skipped={}, overlay={**self.overlay, **contents}, _reads=Counter())
 
     def _content(self, path: str) -> bytes | Unreadable:
         if path in self.overlay:
