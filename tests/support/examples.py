@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from paylint.checking import check
+from paylint.checking.running import run_rules
 from paylint.loading import load_project
 
 REPOSITORY = Path(__file__).parents[2]
@@ -80,7 +80,7 @@ def assert_findings(example, folder):
     for path, text in example.files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(MARKER.sub("", text), encoding="utf-8")
-    findings = check(load_project(folder), example.rules)
+    findings = run_rules(load_project(folder), example.rules)
     found = sorted(Mark(finding.place.path, finding.place.line, finding.rule) for finding in findings)
     assert found == example.expected, _differences(example, found)
 
