@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from paylint.chain.hops import HOLE, ConfigError
 from paylint.findings import Place
 
+MAX_TEXT_LENGTH = 5_000_000
+
+_SPELLED_HOLE = re.compile(r"\{\{ ([^{}]*) \}\}")
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d+)?")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -22,9 +26,9 @@ class Value:
 
     data: dict[str, Value] | list[Value] | str | None
     place: Place
-    # An explicit YAML tag, such as "!Ref" or "!reset".
+    # An explicit YAML tag, such as "!Ref" or "!reset"; in Terraform, the resource that the value was read from.
     tag: str = ""
-    # Not known until deployment. A string `data` then spells the expression.
+    # Not known until deployment. A string `data` then spells it, with `{{ expression }}` for each hole.
     unknown: bool = False
     # A mapping or list to which a template may add.
     partial: bool = False
@@ -83,6 +87,19 @@ class Value:
         return "" if self.unknown else self.spelling
 
     @property
+    def pattern(self) -> str:
+        """A scalar with `HOLE` for each part that is not known."""
+        if not self.unknown:
+            return self.spelling
+        holed = _SPELLED_HOLE.sub(HOLE, self.spelling)
+        return holed if HOLE in holed else HOLE
+
+    @property
+    def holes(self) -> list[str]:
+        """The expressions that are not known."""
+        return _SPELLED_HOLE.findall(self.spelling) if self.unknown else []
+
+    @property
     def texts(self) -> list[str]:
         return [element.text for element in self if element.text]
 
@@ -93,3 +110,40 @@ class Value:
     @property
     def flag(self) -> bool | None:
         return _FLAGS.get(self.text.lower())
+
+
+def hole(expression: str, place: Place) -> Value:
+    return Value("{{ " + re.sub("[{}]", "", expression) + " }}", place, unknown=True)
+
+
+def joined(parts: Sequence[Value], place: Place, separator: str = "") -> Value:
+    """Scalars as one string. A lone part is returned itself, and so keeps the place where it is written."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = [
+        part if part.holes or (isinstance(part.data, str) and not part.unknown) else hole("?", place) for part in parts
+    ]
+    if sum(len(part.spelling) for part in parts) > MAX_TEXT_LENGTH:
+        raise ConfigError(f"a string grows past the limit of {MAX_TEXT_LENGTH:,} characters", place.line, place.path)
+    return Value(separator.join(part.spelling for part in parts), place, unknown=any(part.unknown for part in parts))
+
+
+def interpolated(text: str, marker: re.Pattern[str], fill: Callable[[re.Match[str]], Value], place: Place) -> Value:
+    """The text with each match of `marker` filled in."""
+    parts = []
+    position = 0
+    for found in marker.finditer(text):
+        if found.start() > position:
+            parts.append(Value(text[position : found.start()], place))
+        parts.append(fill(found))
+        position = found.end()
+    if position < len(text):
+        parts.append(Value(text[position:], place))
+    return joined(parts, place)
+
+
+def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
+    """A mapping or list with each of its members changed; anything else as it is."""
+    if value.is_mapping:
+        return replace(value, data={key: change(member) for key, member in value.items()})
+    return replace(value, data=[change(member) for member in value]) if value.is_list else value

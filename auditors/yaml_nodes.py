@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from paylint.chain.configs import Configs
-from paylint.chain.hops import ConfigError
+from paylint.chain.hops import HOLE, ConfigError
 from paylint.findings import Place
 
-from .values import Value
 from .templates import Template, mask_template
+from .values import Value
 
 MAX_DEPTH = 100
 # Values that aliases may add to one file when written out.
@@ -21,6 +22,14 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 # Legal in JSON and refused by YAML parsers: escaped surrogates and some unprintable characters.
 _JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+def find_documents(configs: Configs, *markers: bytes) -> Iterator[Value]:
+    """The documents of the YAML and JSON files that hold one of the markers as a key. No other file is parsed."""
+    keys = re.compile("(?:" + "|".join(re.escape(marker.decode()) for marker in markers) + r""")["']?[ \t]*:""")
+    for path in configs.find("*.yaml", "*.yml", "*.json", containing=markers):
+        if keys.search(configs.text(path)):
+            yield from load_documents(configs, path)
 
 
 def load_documents(configs: Configs, path: str) -> list[Value]:
@@ -33,40 +42,48 @@ def load_documents(configs: Configs, path: str) -> list[Value]:
     return parsed[path]
 
 
+def embedded_document(value: Value) -> Value:
+    """The YAML or JSON that a string holds, such as an annotation or a heredoc; any other value as it is."""
+    if not value.spelling or value.pattern == HOLE:
+        return value
+    documents = read_documents(value.place.path, value.spelling, first_line=value.place.line)
+    return documents[0] if documents else Value(None, value.place)
+
+
 def _parsed_files(configs: Configs) -> dict[str, list[Value]]:
     return {}
 
 
-def read_documents(path: str, text: str) -> list[Value]:
+def read_documents(path: str, text: str, first_line: int = 1) -> list[Value]:
     """Every document of the text. Raises `ConfigError` for a broken one or one past the limits."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     if _JSON_START.match(text):
         text = _JSON_ONLY.sub(lambda found: "\\u003f" if len(found[0]) > 1 else "?", text.replace("\t", " "))
     template = mask_template(text)
     try:
-        return _compose(path, template)
+        return _compose(path, template, first_line)
     except ConfigError:
         # Both branches of a condition together need not be YAML.
         first_branches = mask_template(text, with_alternatives=False)
         if first_branches.text == template.text:
             raise
-        return _compose(path, first_branches)
+        return _compose(path, first_branches, first_line)
 
 
-def _compose(path: str, template: Template) -> list[Value]:
+def _compose(path: str, template: Template, first_line: int) -> list[Value]:
     import yaml
 
     # Events rather than `compose`, whose C version overflows the stack on deep nesting.
-    composer = _Composer(path, template)
+    composer = _Composer(path, template, first_line)
     try:
         for event in yaml.parse(template.text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             composer.take(event)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"not valid YAML or JSON: {error.problem}", line) from None
+        line = first_line + (error.problem_mark.line if error.problem_mark else 0)
+        raise ConfigError(f"not valid YAML or JSON: {error.problem}", line, path) from None
     except yaml.reader.ReaderError as error:
-        line = template.text.count("\n", 0, error.position) + 1
-        raise ConfigError(f"not valid YAML or JSON: {error.reason}", line) from None
+        line = template.text.count("\n", 0, error.position) + first_line
+        raise ConfigError(f"not valid YAML or JSON: {error.reason}", line, path) from None
     return composer.documents
 
 
@@ -79,19 +96,22 @@ class _Collection:
     indentation: int
     # How many values the file held, aliases written out, when this began.
     size_before: int
+    # The levels of nesting below it, aliases written out.
+    height: int = 0
     key: Value | None = None
     last: Value | None = None
     merges: list[Value] = field(default_factory=list)
 
 
 class _Composer:
-    def __init__(self, path: str, template: Template) -> None:
+    def __init__(self, path: str, template: Template, first_line: int) -> None:
         self.documents: list[Value] = []
         self._path = path
+        self._first_line = first_line
         self._template = template
         self._insertions = template.insertions[::-1]
         self._open: list[_Collection] = []
-        self._anchors: dict[str, tuple[Value, int]] = {}
+        self._anchors: dict[str, tuple[Value, int, int]] = {}
         self._size = 0
         self._aliased = 0
 
@@ -115,7 +135,7 @@ class _Composer:
         self._size += 1
         key = self._open[-1].key if self._open else None
         start = event.start_mark
-        place = key.place if key is not None else Place(self._path, start.line + 1, start.column + 1)
+        place = key.place if key is not None else Place(self._path, start.line + self._first_line, start.column + 1)
         return Value(value, place, event.tag or "")
 
     def _scalar(self, event: Any) -> None:
@@ -123,12 +143,11 @@ class _Composer:
         node = self._node(event, None if not event.style and spelling in _NULLS else spelling)
         node.unknown = spelling != event.value
         if event.anchor:
-            self._anchors[event.anchor] = (node, 1)
+            self._anchors[event.anchor] = (node, 1, 0)
         self._attach(node)
 
     def _begin(self, event: Any, value: dict[str, Value] | list[Value]) -> None:
-        if len(self._open) >= MAX_DEPTH:
-            raise ConfigError(f"nested deeper than the limit of {MAX_DEPTH} levels", event.start_mark.line + 1)
+        self._check_depth(event, 1)
         self._open.append(_Collection(self._node(event, value), event.anchor, event.start_mark.column, self._size))
 
     def _end(self) -> None:
@@ -139,26 +158,33 @@ class _Composer:
                 for key, value in merged.items():
                     done.node.data.setdefault(key, value)
         if done.anchor:
-            self._anchors[done.anchor] = (done.node, self._size - done.size_before + 1)
-        self._attach(done.node)
+            self._anchors[done.anchor] = (done.node, self._size - done.size_before + 1, done.height + 1)
+        self._attach(done.node, done.height + 1)
 
     def _alias(self, event: Any) -> None:
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + self._first_line
         if event.anchor not in self._anchors:
             raise ConfigError(f"the alias *{event.anchor} names no finished anchor", line)
-        node, size = self._anchors[event.anchor]
+        node, size, height = self._anchors[event.anchor]
         self._size += size
         self._aliased += size
         if self._aliased > MAX_ALIASED_VALUES:
             raise ConfigError(f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values", line)
-        self._attach(node)
+        self._check_depth(event, height)
+        self._attach(node, height)
 
-    def _attach(self, node: Value) -> None:
+    def _check_depth(self, event: Any, height: int) -> None:
+        if len(self._open) + height > MAX_DEPTH:
+            line = event.start_mark.line + self._first_line
+            raise ConfigError(f"nested deeper than the limit of {MAX_DEPTH} levels", line, self._path)
+
+    def _attach(self, node: Value, height: int = 0) -> None:
         if not self._open:
             if node:
                 self.documents.append(node)
             return
         parent = self._open[-1]
+        parent.height = max(parent.height, height)
         if isinstance(parent.node.data, list):
             parent.node.data.append(node)
         elif parent.key is None:
