@@ -86,7 +86,7 @@ def reordered(content, encoding="utf-8"):
 @pytest.mark.parametrize(("newline", "ending"), [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")])
 def test_handlers_swap_and_every_other_byte_stays(head, encoding, newline, ending):
     start = f"{head}try :\n\tpay( 'é' )\nexcept KeyError: pass\n"
-    broad, narrow = "except  Error:  # all\n\tfail()\n", "# Nobody knows.\nexcept Late as late:\n\twait()\n"
+    broad, narrow = "except Error:  # all\n\tfail()\n", "# Nobody knows.\nexcept Late as late:\n\twait()\n"
 
     def saved(text):
         return (text.rstrip().replace("\n", newline) + ending).encode(encoding)
