@@ -11,13 +11,14 @@ from urllib.parse import urlsplit
 import click
 
 from paylint.chain.hops import HOLE, Hop, Request
-from paylint.chain.ladder import draw_ladder, printable
+from paylint.chain.ladder import draw_ladder
 from paylint.chain.linker import Chain
 from paylint.chain.loader import load_linker
 from paylint.chain.payments import Joiner, PaymentChain, patience
 from paylint.errors import PaylintError
 from paylint.loading import load_project
 from paylint.project import Project
+from paylint.reports.escaping import printable
 from paylint.sources.tree import MAX_FILE_BYTES
 
 STDIN_NAME = "stdin.yaml"

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 # Endings that a config file wears over its own: `nginx.conf.j2`, `compose.yml.example`.
 _WRAPPERS = re.compile(r"(\.(j2|jinja2?|template|tmpl|tpl|erb|in|dist|example|sample))+$")
+_PLAINLY_CONFIG = re.compile(r"\.(conf|cfg|ini|service|tf)$|compose[^/]*\.ya?ml$|(Caddy|Docker|Proc)file$")
 _LEFTOVERS = (".bak", ".orig", ".old", ".disabled", ".swp", ".rej", "~")
 # The endings under which a format with no ending of its own is never kept. Such files are not even opened.
 _NEVER_PLAIN_CONFIG = re.compile(
@@ -38,6 +39,7 @@ class Configs:
         # Files that are part of another's deployment (included, or built by it), and so no hop by themselves.
         self.claimed: set[str] = set()
         self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
         self._shared: dict[Callable[..., Any], Any] = {}
 
     def find(self, *names: str, containing: Sequence[bytes] = ()) -> list[str]:
@@ -60,6 +62,11 @@ class Configs:
             content = self._read(path) or b""
             self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         return self._texts[path]
+
+    def lines(self, path: str) -> Sequence[str]:
+        if path not in self._lines:
+            self._lines[path] = self.text(path).split("\n")
+        return self._lines[path]
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:
@@ -109,13 +116,10 @@ class Configs:
     def _holds(self, path: str, markers: Sequence[bytes]) -> bool:
         if not markers:
             return True
-        already_skipped = path in self.sources.skipped
-        content = self._read(path)
-        if content is None:
-            # A huge data file is nobody's config, and must not be reported as a config that could not be read.
-            if not already_skipped and "limit" in self.sources.skipped.get(path, ""):
-                del self.sources.skipped[path]
+        # A huge data file is nobody's config, and must not be reported as a config that could not be read.
+        if path not in self._rendered and self.sources.peek(path) is None and not _PLAINLY_CONFIG.search(path):
             return False
+        content = self._read(path) or b""
         return any(marker in content for marker in markers)
 
     @cached_property

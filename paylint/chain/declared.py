@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from paylint.chain.addresses import host_matches
@@ -12,6 +11,7 @@ from paylint.chain.hops import Hop, Node, Passage, Request, Resend, Timeout
 from paylint.errors import PaylintError
 from paylint.findings import Place
 from paylint.settings import Settings
+from paylint.suggestions import reject_unknown_keys
 
 
 def _is_seconds(value: object) -> bool:
@@ -36,26 +36,23 @@ def declared_nodes(settings: Settings, configs: Configs) -> list[Node]:
     """In the order written, which is from the outside inwards. Raises `PaylintError` for a wrong entry."""
     if not settings.hops:
         return []
-    lines = configs.text(settings.path).split("\n") if settings.path else []
+    lines = configs.lines(settings.path) if settings.path else []
     headers = [
         number for number, line in enumerate(lines, 1) if re.match(r"\s*\[\[\s*(tool\.paylint\.)?hops\s*\]\]", line)
     ]
     nodes = []
     for index, entry in enumerate(settings.hops):
         place = Place(settings.path, headers[index] if index < len(headers) else 1)
-        nodes.append(_node(checked_hop(entry, f"{settings.path}: hop {index + 1}"), place, lines))
+        nodes.append(_node(_checked(entry, f"{settings.path}: hop {index + 1}"), place, lines))
     return nodes
 
 
-def checked_hop(entry: Mapping[str, Any], where: str) -> dict[str, Any]:
+def _checked(entry: Mapping[str, Any], where: str) -> dict[str, Any]:
     """The entry with `-` in its keys."""
     checked = {}
     for written, value in entry.items():
         key = written.replace("_", "-")
-        if key not in _KEYS:
-            guess = "timeout" if "second" in key else next(iter(get_close_matches(key, _KEYS, 1)), None)
-            advice = f"did you mean `{guess}`?" if guess else f"the keys are {', '.join(_KEYS)}"
-            raise PaylintError(f"{where}: unknown key `{written}`; {advice}")
+        reject_unknown_keys([key], _KEYS, where)
         is_valid, expected = _KEYS[key]
         if not is_valid(value):
             raise PaylintError(f"{where}: `{written}` must be {expected}, not {value!r}")
@@ -67,7 +64,7 @@ def checked_hop(entry: Mapping[str, Any], where: str) -> dict[str, Any]:
     return checked
 
 
-def _node(entry: dict[str, Any], place: Place, lines: list[str]) -> Node:
+def _node(entry: dict[str, Any], place: Place, lines: Sequence[str]) -> Node:
     def place_of(key: str) -> Place:
         for number, line in enumerate(lines[place.line :], place.line + 1):
             if line.replace("_", "-").partition("=")[0].strip() == key:

@@ -11,6 +11,7 @@ from paylint.chain.hops import HOLE, Hop
 from paylint.chain.linker import Chain
 from paylint.chain.payments import PaymentChain
 from paylint.findings import Place
+from paylint.reports.escaping import printable
 
 BAR_WIDTH = 24
 
@@ -39,12 +40,7 @@ def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: 
     for label, colour, text in _verdicts(chain, payment, at):
         first, *rest = _wrap(text, width - len(label) - 2)
         lines += [f"  {click.style(label, fg=colour, bold=True)}{first}", *(" " * (len(label) + 2) + x for x in rest)]
-    return "\n".join(lines)
-
-
-def printable(text: str) -> str:
-    """Text from a file, with no character left that a terminal would obey."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text.replace(HOLE, "…"))
+    return "\n".join(lines).replace(HOLE, "…")
 
 
 def _title(chain: Chain, payment: PaymentChain | None) -> str:

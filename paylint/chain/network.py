@@ -29,6 +29,8 @@ class Link(NamedTuple):
     context: Context
     # Only a port or a socket's name ties the two together.
     assumed: bool = False
+    # The address that the request was sent to, which picks one of a container's processes.
+    address: Address | None = None
 
 
 class Network:
@@ -105,14 +107,15 @@ class Network:
             context = context._replace(neighbours=tuple(direct))
         inside = [*direct, *(node for node in hosted if self._fits(node, context))]
         if not every and sender.node.kind == "container":
-            inside = _outermost(inside)
-        found = [(node, False) for node in inside]
-        for target in targets:
-            if isinstance(target, Address):
-                found.extend(self._listening(target, sender))
+            called = sender.address and sender.address._replace(host="")
+            inside = [node for node in inside if called and _hears(node, called)] or _outermost(inside)
+        found: dict[Node, tuple[bool, Address | None]] = dict.fromkeys(inside, (False, None))
+        for address in (target for target in targets if isinstance(target, Address)):
+            for node, assumed in self._listening(address, sender):
+                found.setdefault(node, (assumed, address))
         return [
-            Link(node, context._replace(stage=self._stage_after(context.stage, node)), assumed)
-            for node, assumed in dict.fromkeys(found)
+            Link(node, context._replace(stage=self._stage_after(context.stage, node)), *how)
+            for node, how in found.items()
             if node is not sender.node
         ]
 
@@ -196,6 +199,6 @@ def _outermost(processes: list[Node]) -> list[Node]:
         for target in node.upstreams
         if isinstance(target, Address) and not target.host
     }
-    return [
-        node for node in processes if all(senders.get(_index_key(heard), node) is node for heard in node.listens)
-    ] or processes
+    behind = {target for node in processes for target in node.upstreams if isinstance(target, Node)}
+    behind.update(node for node in processes for heard in node.listens if senders.get(_index_key(heard), node) != node)
+    return [node for node in processes if node not in behind] or processes

@@ -3,10 +3,13 @@
 import re
 from functools import cache
 
+PRODUCTION = "production"
+DEVELOPMENT = "development"
+
 _WORDS = {
-    "production": "prod production prd live",
+    PRODUCTION: "prod production prd live",
     "staging": "staging stage stg uat qa preprod sandbox preview",
-    "development": "dev devel develop development local localdev localhost debug devcontainer devenv vagrant",
+    DEVELOPMENT: "dev devel develop development local localdev localhost debug devcontainer devenv vagrant",
     "test": "test tests testing testdata ci e2e fixtures benchmark benchmarks loadtest cypress playwright github",
     "sample": "doc docs documentation example examples sample samples demo demos tutorial tutorials",
 }
@@ -24,4 +27,4 @@ def stage_of(path: str) -> str:
 
 
 def takes_real_payments(stage: str) -> bool:
-    return stage in ("", "production")
+    return stage in ("", PRODUCTION)

@@ -1,0 +1,79 @@
+"""Where a command runs: its variables, its working folder, and which project files lie at which paths there."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from paylint.chain.configs import Configs, is_under, join
+from paylint.chain.hops import HOLE, Word
+
+# Pairs of a deployed path and the project file or folder that is put there. Later ones cover earlier ones.
+Layout = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Site:
+    configs: Configs
+    # The file that starts the command.
+    origin: str
+    environment: Mapping[str, Word] = field(default_factory=dict)
+    open_environment: bool = False
+    workdir: str = "/"
+    layout: Layout = ()
+    # The project folder that is deployed, where it is known.
+    folder: str | None = None
+
+    @classmethod
+    def in_folder(cls, configs: Configs, origin: str, folder: str) -> Site:
+        """For a command that runs in a checkout of the project, as a Procfile's does."""
+        return cls(configs, origin, workdir="/app", layout=(("/app", folder),), folder=folder)
+
+    def variable(self, name: str) -> str | None:
+        return self.environment[name].text if name in self.environment else None
+
+    def entering(self, folder: str) -> Site:
+        return replace(self, workdir=join(self.workdir, folder))
+
+    def placed_at(self, deployed: str) -> str | None:
+        """The project file or folder that the layout puts at a path."""
+        whole = join(self.workdir, deployed)
+        for destination, source in reversed(self.layout):
+            if is_under(whole, destination.rstrip("/")):
+                path = join(source, whole[len(destination) :].lstrip("/"))
+                if self.configs.exists(path) or self.configs.is_folder(path):
+                    return path
+        return None
+
+    def locate(self, deployed: str) -> str | None:
+        """The project file that a command names: by the layout, or else by its name."""
+        placed = self.placed_at(deployed)
+        if placed is not None and self.configs.exists(placed):
+            return placed
+        if HOLE in posixpath.basename(deployed):
+            return None
+        whole = join(self.workdir, deployed)
+        found = (self.configs.ending_with(whole + ending, self.origin) for ending in ("", ".j2", ".template"))
+        return next((path for path in found if path and is_under(path, self.folder or "")), None)
+
+    @property
+    def code_folder(self) -> str | None:
+        placed = self.placed_at(".")
+        return self.folder if placed is None else placed
+
+
+@dataclass
+class Launches:
+    """What the auditors that ran so far have seen deployed."""
+
+    # The containers that run a proxy.
+    proxies: list[Site] = field(default_factory=list)
+    # The app servers, and the modules of their apps, that are started outside development.
+    servers: set[str] = field(default_factory=set)
+    modules: set[str] = field(default_factory=set)
+
+
+def launches(configs: Configs) -> Launches:
+    """Pass this to `Configs.shared`."""
+    return Launches()
