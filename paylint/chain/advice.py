@@ -1,8 +1,10 @@
 """The words for a hop, and for what would make it outlast a money call."""
 
 import math
+from collections.abc import Iterable
 
 from paylint.chain.hops import Hop
+from paylint.chain.routes import PaymentRoute
 
 MARGIN_SECONDS = 5
 START_ASYNCHRONOUSLY = "start the payment in a background job and let the client poll for its outcome"
@@ -10,6 +12,12 @@ START_ASYNCHRONOUSLY = "start the payment in a background job and let the client
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3f}".rstrip("0").rstrip(".") + " s"
+
+
+def routes_in_words(shown: PaymentRoute, affected: Iterable[PaymentRoute]) -> str:
+    name = shown.path or f"the view in {shown.view.path}"
+    others = len({(route.path, route.view) for route in affected}) - 1
+    return f"{name} (and {others} more route{'s' * (others > 1)})" if others else name
 
 
 def consistent_seconds(hops: tuple[Hop, ...], hop: Hop, budget: float) -> int:
@@ -26,7 +34,5 @@ def remedy(hop: Hop, wanted: int, budget: float) -> str:
             "or fit the call's timeout and retries inside that"
         )
     seconds = wanted if timeout.ceiling is None else min(wanted, int(timeout.ceiling))
-    if not timeout.fix:
-        return f"raise {hop.kind}'s {timeout.setting or 'timeout'} to {seconds} s"
     setting = timeout.fix.replace("<s>", str(seconds)).replace("<ms>", str(seconds * 1000))
-    return f"give {hop.kind} `{setting}`"
+    return f"give {hop.kind} " + (f"`{setting}`" if setting else f"a {timeout.setting or 'timeout'} of {seconds} s")

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import translate
 from functools import cached_property
@@ -95,6 +96,17 @@ class Configs:
         """The files directly in a folder; "" is the root."""
         return self._folders.get(folder, ())
 
+    def files_under(self, path: str) -> Sequence[str]:
+        """The file itself, or the files in a folder at any depth."""
+        if self.exists(path):
+            return [path]
+        paths = self._sorted_paths
+        return paths[bisect_left(paths, f"{path}/") : bisect_left(paths, f"{path}0")] if path else paths
+
+    @property
+    def folders(self) -> Iterable[str]:
+        return self._folders
+
     def beside(self, path: str, relative: str) -> str | None:
         """The project file that `relative` names when seen from the file `path`."""
         joined = join(posixpath.dirname(path), relative)
@@ -123,8 +135,12 @@ class Configs:
         return any(marker in content for marker in markers)
 
     @cached_property
-    def _paths(self) -> dict[str, None]:
-        return dict.fromkeys(sorted((*self._other_files, *self.sources.python_files)))
+    def _sorted_paths(self) -> list[str]:
+        return sorted((*self._other_files, *self.sources.python_files))
+
+    @cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(self._sorted_paths)
 
     @cached_property
     def _other_files(self) -> Sequence[str]:
@@ -148,7 +164,7 @@ class Configs:
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {"": []}
-        for path in self._paths:
+        for path in self._sorted_paths:
             folder = parent = path.rpartition("/")[0]
             while parent not in folders:
                 folders[parent] = []
@@ -159,7 +175,7 @@ class Configs:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         names = defaultdict(list)
-        for path in self._paths:
+        for path in self._sorted_paths:
             names[path.rpartition("/")[2]].append(path)
         return names
 

@@ -13,8 +13,8 @@ _OTHER_SOFTWARE = re.compile(
     r"|jaeger|jenkins|keycloak|kibana|mailhog|mailpit|metabase|minio|nextjs|node|nodejs|nuxt|pgadmin|php|portainer"
     r"|prometheus|rabbitmq|s3|sentry|static|vite|webpack|wordpress)(?![a-z])"
 )
-# Node, Ghost, Angular, Vite, Flower, Kibana, MailHog, Prometheus, Elasticsearch and RabbitMQ by default.
-_OTHER_PORTS = frozenset({2368, 3000, 4200, 5173, 5555, 5601, 8025, 9090, 9100, 9200, 15672})
+# The usual ports of Node, Ghost, dashboards, databases and brokers.
+_OTHER_PORTS = frozenset({2368, 3000, 3306, 4200, 5173, 5432, 5555, 5601, 5672, 6379, 8025, 9090, 9100, 9200, 15672})
 # Words of a view's path that name no service.
 _PLAIN_WORDS = _PYTHON_WORDS | {"apps", "com", "main", "py", "routes", "routers", "service", "services", "src", "views"}
 

@@ -44,6 +44,11 @@ def payment_chains(project: Project) -> tuple[PaymentChain, ...]:
     return chains
 
 
+def live_payment_chains(project: Project) -> list[PaymentChain]:
+    """Without the chains of development, tests, staging and samples, through which no real money moves."""
+    return [payment for payment in payment_chains(project) if takes_real_payments(payment.chain.stage)]
+
+
 class Joiner:
     def __init__(self, project: Project, linker: Linker) -> None:
         self._routes = project.payment_routes
