@@ -1,8 +1,10 @@
 """What a rule is given: one project, with each analysis made when it is first asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from paylint.analysis.code import Code
 from paylint.chain.routes import PaymentRoute
 from paylint.settings import Settings
 from paylint.sources.tree import SourceTree
@@ -12,6 +14,12 @@ from paylint.sources.tree import SourceTree
 class Project:
     sources: SourceTree
     settings: Settings
+    # Told how many functions have been looked at, and how many are known to be waiting.
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+    @cached_property
+    def code(self) -> Code:
+        return Code(self.sources, self.settings, self.progress)
 
     @cached_property
     def payment_routes(self) -> tuple[PaymentRoute, ...]:
@@ -19,9 +27,14 @@ class Project:
 
     @property
     def money_call_count(self) -> int:
-        return 0
+        return len(self.code.money_calls)
 
     @property
     def notices(self) -> tuple[str, ...]:
         """Where an analysis bound was hit."""
-        return ()
+        return tuple(self.code.bounds_hit)
+
+    def code_dependencies(self) -> tuple[frozenset[str], frozenset[bytes], frozenset[str]]:
+        """The files that were parsed, and the fragments and whole words that every file was searched for."""
+        program = self.code.program
+        return program.parsed_paths, frozenset(program.fragments_sought), frozenset(program.words_sought)

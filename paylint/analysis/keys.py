@@ -1,0 +1,69 @@
+"""Whether a money call can be repeated safely: its key, and the record that is kept of it."""
+
+from paylint.analysis.tables import Flow
+from paylint.faults.events import Event, Kind, Send
+from paylint.faults.injection import Fault
+from paylint.faults.values import Fresh, among
+from paylint.knowledge.profile import segments
+
+
+def happens_once(send: Send) -> bool:
+    """It acts on one object that the provider already has, so a repeat is refused whatever its key."""
+    return send.operation in ("capture", "void") or segments(send.description.replace("/", ".").removesuffix("()"))[-1] in ("confirm", "pay", "execute", "paymentsdetail")
+
+
+def lacks_key(send: Send) -> bool:
+    """It is certain to carry no key, where the provider would take one."""
+    takes_none = send.provider and send.provider.key.operations and send.operation not in send.provider.key.operations
+    return send.key is None and not send.key_may_be_hidden and not takes_none
+
+
+def has_stable_key(send: Send) -> bool:
+    return send.key_may_be_hidden if send.key is None else not among(send.key.origins, Fresh)
+
+
+def is_durable(flow: Flow, made: Fresh) -> bool:
+    """Whether a value is committed to storage before the call."""
+    before = flow.success.before(Kind.ASSIGN, Kind.SAVE, Kind.CREATE, Kind.COMMIT)
+    holding = [event for event in before if any(each.identity == made.identity for each in among(event.origins, Fresh))]
+    return any(_is_committed(flow, event) for event in holding)
+
+
+def _is_committed(flow: Flow, event: Event) -> bool:
+    cell = flow.success
+    later = [each for each in cell.before(Kind.SAVE, Kind.COMMIT) if each.serial > event.serial]
+    if any(each.kind is Kind.COMMIT and not each.in_transaction for each in later):
+        return True
+    written = event.kind is not Kind.ASSIGN and not event.deferred
+    saved = written or any(not each.deferred and each.kind is Kind.SAVE for each in later)
+    # Code that commits by hand after the call has a transaction open during it.
+    by_hand = any(each.subject == "commit" for each in cell.after(Kind.COMMIT)) and not any(each.subject == "commit" for each in cell.before(Kind.COMMIT))
+    return saved and not event.in_transaction and not (by_hand and event.statements[-1].scope in flow.functions)
+
+
+def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
+    """The payment's record where it is made too late, or is rolled back by an error of the call; and which it is."""
+    vocabulary = flow.world.knowledge.vocabulary
+    cell = flow.success
+
+    def records(events: list[Event], *kinds: str) -> list[Event]:
+        return [event for event in events if any(vocabulary.ends_with(kind, event.subject) for kind in kinds)]
+
+    own = ("payment_records", "maybe_payment_records")
+    earlier = records(cell.before(Kind.CREATE), *own)
+    if earlier:
+        lost = not any(_is_committed(flow, event) for event in earlier) and _rolls_back(flow, earlier[0])
+        return (earlier[0], True) if lost else None
+    if any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)) or cell.before(Kind.CREATE) and records(cell.before(Kind.CREATE), "payable_records"):
+        return None
+    later = records(cell.after(Kind.CREATE), *own) or ([] if records(cell.after(Kind.WRITE), *own) else records(cell.after(Kind.CREATE), "payable_records"))
+    updated = [event for event in records(cell.after(Kind.WRITE), *own) if not among(event.record, Fresh)]
+    return (later[0], False) if later and not updated else None
+
+
+def _rolls_back(flow: Flow, record: Event) -> bool:
+    for cell in flow.cells(Fault.READ_TIMEOUT):
+        commits = cell.after(Kind.COMMIT, Kind.ROLLBACK)
+        if commits[0].kind is Kind.ROLLBACK if commits else not record.in_transaction:
+            return True
+    return False

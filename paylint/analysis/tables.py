@@ -1,0 +1,290 @@
+"""Fault tables: what the code does when one call, reached one way, meets each fault."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from paylint.analysis.entries import is_view
+from paylint.faults.events import Answer, Event, Key, Kind, Note, Pending, Retry, Send
+from paylint.faults.injection import Fault, injections
+from paylint.faults.interpreter import Run, inject
+from paylint.faults.machine import Injection, Plan, World
+from paylint.faults.messages import words_in
+from paylint.faults.state import Exit
+from paylint.faults.values import CAUSED, DOUBT, Const, Fresh, among, options
+from paylint.faults.verdicts import is_response, verdicts
+from paylint.knowledge.vocabulary import Outcome
+from paylint.program.scopes import Function
+
+
+class Flow:
+    """One way from an entry point to a call. Each fault is run when it is first asked for."""
+
+    def __init__(self, world: World, entry: Function, surveyed: Send) -> None:
+        self.world = world
+        self.entry = entry
+        self.surveyed = surveyed
+        self._plan = Plan(surveyed.path)
+        self._runs: dict[Injection, Run] = {}
+        self._cells: dict[Fault, list[Cell]] = {}
+
+    @cached_property
+    def success(self) -> "Cell":
+        return self._cell(Fault.SUCCESS, injections(self.world.knowledge, self.surveyed, Fault.SUCCESS)[0])
+
+    @property
+    def send(self) -> Send:
+        """The call as the full run sees it, with its key and settings."""
+        return self.success.run.target or self.surveyed
+
+    @cached_property
+    def sending(self) -> Event | None:
+        """The moment of the call, with the tests that led to it."""
+        return next((event for event in self.success.run.log if event.send is self.send), None)
+
+    @property
+    def functions(self) -> list[Function]:
+        return [link.callee for link in self.surveyed.path if link.callee]
+
+    @property
+    def is_unfinished(self) -> bool:
+        return any(not run.finished for run in self._runs.values())
+
+    def cells(self, *faults: Fault) -> "Iterator[Cell]":
+        """One for each way in which these faults show at the call."""
+        for fault in faults:
+            if fault not in self._cells:
+                self._cells[fault] = self._fill(fault) if self.send.role == self.surveyed.role else []
+            yield from self._cells[fault]
+
+    def _fill(self, fault: Fault) -> "list[Cell]":
+        cells = [self._cell(fault, injection) for injection in injections(self.world.knowledge, self.send, fault)]
+        if fault is Fault.READ_TIMEOUT and cells and cells[0].resends:
+            # That a later attempt was not sent says nothing about the first.
+            not_sent = injections(self.world.knowledge, self.send, Fault.NOT_SENT)[:1]
+            cells += [self._cell(fault, cells[0].injection._replace(then_raises=each.raises)) for each in not_sent]
+        return [cell for cell in cells if cell.run.target]
+
+    def _cell(self, fault: Fault, injection: Injection) -> "Cell":
+        # Faults that raise the same class cannot be told apart, so they share a run.
+        look = injection._replace(words="")
+        if look not in self._runs:
+            self._runs[look] = inject(self.world, self.entry, self._plan, injection)
+        return Cell(self, fault, injection, self._runs[look])
+
+
+@dataclass(eq=False)
+class Cell:
+    """What follows from one fault."""
+
+    flow: Flow
+    fault: Fault
+    injection: Injection
+    run: Run
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """All that happens on the paths through the fault, in order."""
+        found = {event for ending in self.run.endings for event in ending.state.events}
+        return [event for event in self.run.log if event in found or (event.after_fault and not self.run.endings)]
+
+    def before(self, *kinds: Kind) -> list[Event]:
+        return [event for event in self.events if event.kind in kinds and not event.after_fault]
+
+    def after(self, *kinds: Kind) -> list[Event]:
+        return [event for event in self.events if event.kind in kinds and event.after_fault]
+
+    def effects(self, *kinds: Kind) -> list[Event]:
+        """What the fault leads to, leaving out what rests on a test of it that could not be decided."""
+        return [event for event in self.after(*kinds) if self.causes(event) and not is_doubtful(event)]
+
+    def causes(self, event: Event) -> bool:
+        later = [guard for guard in event.guards if guard.after_fault]
+        if any(self._is_news(guard.origins) for guard in later if not guard.decided) or self._is_news(event.origins):
+            return False
+        if any(guard.by_fault for guard in later) or all(guard.decided for guard in later):
+            return True
+        return not any(_same_effect(event, other) for other in self.flow.success.run.log)
+
+    def _is_news(self, origins: frozenset[object]) -> bool:
+        """A later answer from a provider, which is entitled to decide the outcome."""
+        answers = [origin for origin in origins if isinstance(origin, Answer) and origin.send.role != "other"]
+        return any(answer.serial > self._sent_at for answer in answers)
+
+    @cached_property
+    def _sent_at(self) -> int:
+        return next((event.serial for event in self.run.log if event.send is self.run.target), 0)
+
+    @property
+    def trail(self) -> tuple[Note, ...]:
+        return max((ending.state.trail for ending in self.run.endings), key=len, default=())
+
+    @property
+    def escapes(self) -> bool:
+        """An exception leaves the entry point."""
+        return any(ending.kind == "raise" for ending in self.run.endings)
+
+    @cached_property
+    def final_writes(self) -> list[Event]:
+        """The states that records are left in, including those written before the call."""
+        found = {event for ending in self.run.endings for event in ending.state.writes}
+        return [event for event in self.run.log if event in found]
+
+    @cached_property
+    def failures(self) -> list[Event]:
+        """Where the payment is stored, returned or replied as failed because of the fault."""
+        return [event for event in self.possible_failures if not is_doubtful(event) or self._fails_whatever_the_test]
+
+    @cached_property
+    def possible_failures(self) -> list[Event]:
+        if any(event.send and event.send.operation == "void" for event in self.after(Kind.SEND)):
+            return []
+        stored = [event for event in self.final_writes if self._is_failure(event)]
+        parked = {_field_of(event) for event in self.final_writes if event.after_fault and event.outcome is Outcome.UNKNOWN}
+        if stored:
+            return [event for event in stored if not parked or _field_of(event) in parked]
+        if any(event.after_fault and event.outcome and event.outcome.is_open for event in self.final_writes):
+            return []
+        return [event for ending in self.run.endings for event in self._returned_failures(ending) if self.causes(event)]
+
+    def _is_failure(self, event: Event) -> bool:
+        if not (event.outcome and event.outcome.is_failure):
+            return False
+        if event.outcome is Outcome.CANCELLED and self.flow.send.operation in ("void", "refund") and self.flow.send.role == "money":
+            return False
+        if event.after_fault:
+            return self.causes(event)
+        # Preset before the call, and replaced only by success.
+        replaced = not any(_same_effect(event, other) for other in self.flow.success.final_writes)
+        return replaced and (not self.escapes or any(each.serial > event.serial for each in self.after(Kind.SAVE) + self.before(Kind.SAVE)))
+
+    def _returned_failures(self, ending: Exit) -> Iterator[Event]:
+        for option in options(ending.value):
+            if ending.kind == "raise" and not is_response(self.run.machine, option):
+                continue
+            self.run.machine.state = ending.state
+            verdict = verdicts(self.run.machine, option)[0]
+            if verdict and verdict.outcome.is_failure:
+                made = [found.event for found in among(option.origins, Pending) if found.event.kind is Kind.WRITE]
+                yield from (replace(event, trail=ending.state.trail, origins=option.origins) for event in made[:1])
+
+    @property
+    def _fails_whatever_the_test(self) -> bool:
+        return all(ending.state.all_failed or self._only_returns_failure(ending) for ending in self.run.endings)
+
+    def _only_returns_failure(self, ending: Exit) -> bool:
+        return len(list(self._returned_failures(ending))) == len(options(ending.value))
+
+    @property
+    def is_unresolved(self) -> bool:
+        """The outcome hangs on a test of the error that could not be decided."""
+        return len(self.failures) < len(self.possible_failures)
+
+    @cached_property
+    def messages(self) -> list[Event]:
+        """Words that tell a person that the payment failed, or to try again."""
+        found = self.effects(Kind.TELL)
+        for ending in self.run.endings:
+            self.run.machine.state = ending.state
+            for option in options(ending.value):
+                replies = is_view(self.flow.entry) and (ending.kind == "return" or is_response(self.run.machine, option))
+                said = [event for event in words_in(self.run.machine, [option]) if replies or event.returned]
+                found += [event for event in said[-1:] if self.causes(event) and not is_doubtful(event) and DOUBT not in option.origins]
+        return found
+
+    @cached_property
+    def resends(self) -> list[Event]:
+        """The call made again for the same payment, because of the fault."""
+        first = self.run.target
+        if first is None or self.fault is Fault.SUCCESS:
+            return self.after(Kind.RESEND)
+        always = [event for event in self.flow.success.resends if not _tests_reply(event)]
+        found = [event for event in self.after(Kind.RESEND) if not is_doubtful(event) and not self._is_other_payment(event)]
+        return [] if always else [event for event in found if not any(self._is_news(guard.origins) for guard in event.guards)]
+
+    def _is_other_payment(self, event: Event) -> bool:
+        return any(each.kind in ("item", "provider") for each in self.new_in(event))
+
+    def new_in(self, event: Event) -> list[Fresh]:
+        """What a later send is made from that the first was not."""
+        first, later = self.run.target, event.send
+        assert first and later
+        return newly_made(among(first.request | first.callee.origins, Fresh), among(later.request | later.callee.origins, Fresh))
+
+    def new_in_key(self, event: Event) -> list[Fresh]:
+        assert self.run.target and event.send
+        return newly_made(varying(self.run.target.key), varying(event.send.key))
+
+    @cached_property
+    def failovers(self) -> list[Event]:
+        """The same payment sent to another provider, or by another method."""
+        moving = ("charge", "authorize") if self.flow.send.operation in ("charge", "authorize") else (self.flow.send.operation,)
+        found = []
+        for event in self.effects(Kind.SEND, Kind.RESEND):
+            if event.send and event.send.operation in moving and self.is_peculiar(event):
+                kinds = {each.kind for each in self.new_in(event)}
+                if "provider" in kinds or (event.kind is Kind.SEND and ("item" not in kinds or event.send.site != self.flow.send.site)):
+                    found.append(event)
+        return found
+
+    def is_peculiar(self, event: Event) -> bool:
+        """It does not also follow from a plain success."""
+        return not any(_same_effect(event, other) and not _tests_reply(other) for other in self.flow.success.run.log if other.after_fault)
+
+    @property
+    def successes(self) -> list[Event]:
+        """Success recorded, or the order fulfilled, with nothing to show that money moved."""
+        written = [event for event in self.final_writes if event.outcome is Outcome.SUCCESS]
+        on_success = self.flow.success.after(Kind.WRITE, Kind.FULFIL)
+        found = [event for event in self.effects(Kind.WRITE, Kind.FULFIL) if event in written or event.kind is Kind.FULFIL]
+        later_calls = [event.serial for event in self.after(Kind.SEND) if event.send and event.send.role != "other"]
+        is_own = [event for event in found if event.handlers or any(_same_effect(event, other) for other in on_success)]
+        return [event for event in is_own if event.serial < min(later_calls, default=event.serial + 1) and self._is_outcome(event)][:1]
+
+    def _is_outcome(self, event: Event) -> bool:
+        """Not the state of some other record, such as the order that a refund belongs to being marked cancelled."""
+        others = [each for each in self.final_writes if each.after_fault and each.outcome and each.outcome is not Outcome.SUCCESS]
+        return not others and not any(not guard.decided and guard.after_fault and CAUSED in guard.origins for guard in event.guards)
+
+    @property
+    def leaves_no_trace(self) -> bool:
+        """Nothing is recorded, raised, scheduled or returned, and the record was not already in an open state."""
+        acts = self.after(Kind.WRITE, Kind.SCHEDULE, Kind.SEND, Kind.RESEND, Kind.CREATE, Kind.TELL, Kind.SAVE, Kind.UNDO, Kind.CREDIT)
+        if self.escapes or any(self.is_peculiar(event) or event.kind is Kind.WRITE for event in acts):
+            return False
+        if any(write.outcome and write.outcome.is_open for write in self.final_writes):
+            return False
+        returned = (option for ending in self.run.endings for option in options(ending.value))
+        return not any(CAUSED in each.origins and not (isinstance(each, Const) and each.value is None) for each in returned)
+
+    @property
+    def retries(self) -> list[Retry]:
+        """The mechanisms that send the call again."""
+        found = [event.retry for event in self.after(Kind.RETRY) if event.retry] if self.resends else []
+        return list(dict.fromkeys([*found, *filter(None, [self.flow.send.resent_by])]))
+
+
+def varying(key: Key | None) -> list[Fresh]:
+    """What a key is made from that is different each time."""
+    return [each for each in among(key.origins, Fresh) if each.kind not in ("item", "provider")] if key else []
+
+
+def newly_made(first: Iterable[Fresh], later: Iterable[Fresh]) -> list[Fresh]:
+    known = {each.identity for each in first}
+    return [each for each in later if each.identity not in known]
+
+
+def is_doubtful(event: Event) -> bool:
+    return DOUBT in event.origins or any(guard.doubtful for guard in event.guards)
+
+
+def _tests_reply(event: Event) -> bool:
+    return any(guard.after_fault and not guard.decided and among(guard.origins, Answer) for guard in event.guards)
+
+
+def _same_effect(one: Event, other: Event) -> bool:
+    return (one.kind, one.at.node, one.site.node, one.outcome) == (other.kind, other.at.node, other.site.node, other.outcome)
+
+
+def _field_of(event: Event) -> tuple[object, str]:
+    return event.model or event.subject, event.field

@@ -1,0 +1,296 @@
+"""Tests: which way they go, and what each way tells about the values tested."""
+
+import ast
+import operator
+from collections.abc import Callable as Action
+from typing import Any
+
+from paylint.faults.events import Body, Guard, Reply
+from paylint.faults.machine import DeadEnd, Machine
+from paylint.faults.replies import body_field, body_is_truthy, reply_is_truthy
+from paylint.faults.state import State
+from paylint.faults.values import (
+    CAUSED,
+    CONFIG,
+    FAULT,
+    OPEN,
+    Callable,
+    ClassRef,
+    Condition,
+    Const,
+    Either,
+    Fresh,
+    ModuleRef,
+    Seq,
+    Span,
+    Stamp,
+    Symbol,
+    Table,
+    Text,
+    Thing,
+    Value,
+    among,
+    number,
+    options,
+    unknown,
+)
+from paylint.knowledge.vocabulary import Outcome, Vocabulary, squash
+from paylint.program.scopes import dotted
+
+Split = tuple[State | None, State | None]
+_ORDERINGS: dict[type, Action[[Any, Any], bool]] = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_NEGATIVE = (ast.NotEq, ast.IsNot, ast.NotIn)
+
+
+def truth(m: Machine, value: Value) -> bool | None:
+    if isinstance(value, Const):
+        return None if CONFIG in value.origins else bool(value.value)
+    if isinstance(value, Thing):
+        return value.truthy
+    if isinstance(value, Either):
+        return _agreed([truth(m, option) for option in value.options])
+    if isinstance(value, Table):
+        slots = m.slots(value.ident)
+        return True if len(slots) > 1 + (OPEN in slots) else None if OPEN in slots or not m.state.faulted else False
+    if isinstance(value, Seq):
+        return bool(value.items) if value.exact else None
+    if isinstance(value, Reply):
+        return reply_is_truthy(value)
+    if isinstance(value, Body):
+        return body_is_truthy(value)
+    if isinstance(value, Text):
+        return True if FAULT in value.origins or not value.pattern.startswith("{") or not value.pattern.endswith("}") else None
+    return True
+
+
+def _agreed(verdicts: list[bool | None]) -> bool | None:
+    return verdicts[0] if len(set(verdicts)) == 1 else None
+
+
+def compare(m: Machine, node: ast.Compare) -> Value:
+    left = m.eval(node.left)
+    origins = left.origins
+    verdicts, condition = [], None
+    for op, operand in zip(node.ops, node.comparators, strict=True):
+        right = m.eval(operand)
+        origins |= right.origins
+        verdict = _agreed([_decide(m, op, one, other) for one in options(left) for other in options(right)])
+        verdicts.append(verdict if verdict is None else verdict != isinstance(op, _NEGATIVE))
+        if verdict is None and m.effects:
+            condition = condition or _condition(m, node, op, left, right)
+        left = right
+    if False in verdicts or None not in verdicts:
+        return Const(False not in verdicts, origins - {CONFIG})
+    return unknown(origins).changed(condition=condition)
+
+
+def _decide(m: Machine, op: ast.cmpop, left: Value, right: Value) -> bool | None:
+    """The verdict of the positive form of the operator."""
+    if type(op) in _ORDERINGS:
+        one, other = number(left), number(right)
+        return None if one is None or other is None else _ORDERINGS[type(op)](one, other)
+    return _contains(m, right, left) if isinstance(op, ast.In | ast.NotIn) else equal(m, left, right)
+
+
+def equal(m: Machine, left: Value, right: Value) -> bool | None:
+    if not isinstance(right, Const):
+        left, right = right, left
+    if not isinstance(right, Const):
+        return left.cls is right.cls if isinstance(left, ClassRef) and isinstance(right, ClassRef) else None
+    if isinstance(left, Const):
+        if CONFIG in left.origins | right.origins and None in (number(left), number(right)):
+            return None
+        if isinstance(left.value, Symbol) != isinstance(right.value, Symbol) and None not in (left.value, right.value):
+            return _state_name(left) == _state_name(right) or (False if CAUSED in left.origins | right.origins else None)
+        return left.value == right.value
+    if isinstance(left, Body):
+        if left.key == "status" and right.value is False:
+            return True
+        # An error body may well say "error", but it carries no particular code and never says "success".
+        generic = isinstance(right.value, str) and squash(right.value) in ("error", "failed", "failure", "fail")
+        return None if generic and not left.empty else False
+    if right.value is None:
+        return None if isinstance(left, Thing) and not left.truthy else False
+    if isinstance(left, Text):
+        return False if FAULT in left.origins else None
+    return False if isinstance(left, Table | Seq | Reply | Callable | ClassRef | ModuleRef) else None
+
+
+def _state_name(value: Const) -> str:
+    return squash(value.value.name if isinstance(value.value, Symbol) else str(value.value))
+
+
+def _contains(m: Machine, container: Value, member: Value) -> bool | None:
+    sought = member.value if isinstance(member, Const) else None
+    if isinstance(container, Seq):
+        verdicts = [equal(m, member, item) for item in container.items]
+        if container.exact and True in verdicts:
+            return True
+        return False if container.exact and None not in verdicts else None
+    if isinstance(container, Table):
+        slots = m.slots(container.ident)
+        if not isinstance(member, Const):
+            return False if isinstance(member, Body) else None
+        if sought in slots:
+            return None if CONFIG in slots[sought].origins else True
+        return None if OPEN in slots or container.ident in m.world.static and len(slots) == 1 else False
+    if isinstance(container, Body):
+        return not container.empty and not container.key and body_field(container, sought) is not None and isinstance(sought, str)
+    if isinstance(container, Const | Text) and isinstance(sought, str):
+        text = container.pattern if isinstance(container, Text) else container.value
+        if isinstance(container, Const):
+            return sought in text if isinstance(text, str) and CONFIG not in container.origins else None
+        if FAULT in container.origins:
+            return None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
+    if isinstance(container, Thing) and container.path == "builtins.range()" and container.arguments:
+        bounds, value = [number(each) for each in container.arguments.positional[:2]], number(member)
+        if len(bounds) == 2 and bounds[0] is not None and bounds[1] is not None and value is not None:
+            return bounds[0] <= value < bounds[1]
+    return None
+
+
+def _condition(m: Machine, node: ast.Compare, op: ast.cmpop, left: Value, right: Value) -> Condition | None:
+    if type(op) in _ORDERINGS:
+        return age_condition(m, node, left, right, smaller=isinstance(op, ast.Lt | ast.LtE))
+    subject = options(left)[-1]
+    name = dotted(node.left).rpartition(".")[2] if isinstance(node.left, ast.Attribute) else getattr(subject, "name", "")
+    states = states_in(right)
+    if not states or not m.vocabulary.ends_with("state_fields", name):
+        return None
+    return Condition(name, "is not" if isinstance(op, _NEGATIVE) else "is", m.site(node), states)
+
+
+def states_in(value: Value) -> tuple[Const, ...]:
+    items = value.items if isinstance(value, Seq) else options(value)
+    return tuple(item for item in items if isinstance(item, Const) and item.value is not None)
+
+
+def age_condition(m: Machine, node: ast.expr, left: Value, right: Value, smaller: bool) -> Condition | None:
+    """`created_at < cutoff`, `now - created_at > limit` and their mirror images."""
+    if not among(left.origins, Stamp):
+        left, right, smaller = right, left, not smaller
+    stamps = sorted(stamp.name for stamp in among(left.origins, Stamp))
+    clock_left, clock_right = (any(each.kind == "clock" for each in among(side.origins, Fresh)) for side in (left, right))
+    if not stamps or not (clock_left or clock_right or among(right.origins, Span) or "cutoff" in getattr(right, "path", "")):
+        return None
+    spans = [span.seconds for span in among(left.origins | right.origins, Span)]
+    is_age = clock_left and not clock_right
+    seconds = max(spans) if spans else number(right)
+    return Condition(stamps[0], "older" if smaller != is_age else "newer", m.site(node), seconds=seconds)
+
+
+def branch(m: Machine, node: ast.expr) -> Split:
+    """The states in which a test is true and false. Either is None where it cannot be."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        yes, no = branch(m, node.operand)
+        return no, yes
+    if isinstance(node, ast.BoolOp):
+        return _short_circuit(m, node)
+    name = _subject(node)
+    tested = m.state.names.get(name)
+    if isinstance(tested, Either) and not m.leads_to_target([node]):
+        return _by_option(m, node, name, tested)
+    return _simple(m, node)
+
+
+def _subject(node: ast.expr) -> str:
+    """The variable that a test is about."""
+    if isinstance(node, ast.Compare):
+        node = node.left
+    if isinstance(node, ast.Call) and dotted(node) == "isinstance" and node.args:
+        node = node.args[0]
+    return dotted(node).partition(".")[0]
+
+
+def _short_circuit(m: Machine, node: ast.BoolOp) -> Split:
+    is_and = isinstance(node.op, ast.And)
+    known = len(m.state.guards)
+    going: State | None = m.state
+    stopped: list[State] = []
+    for operand in node.values:
+        if going is None:
+            break
+        m.state = going
+        yes, no = branch(m, operand)
+        going, stop = (yes, no) if is_and else (no, yes)
+        stopped.extend([stop] if stop else [])
+    ended = m.joined(stopped)
+    if ended and len(stopped) > 1:
+        # No single operand accounts for this path, so one guard stands for them all.
+        parts = [guard for state in stopped for guard in state.guards[known:]]
+        doubtful = any(guard.doubtful for guard in parts) and going is not None
+        origins = frozenset().union(*(guard.origins for guard in parts))
+        condition = next((guard.condition for guard in parts if guard.condition), None) if is_and else None
+        whole = m.guard(node, origins if doubtful else origins - {FAULT} | ({CAUSED} if FAULT in origins else set()), holds=not is_and, decided=going is None)
+        ended.guards += (whole._replace(condition=condition),)
+    return (going, ended) if is_and else (ended, going)
+
+
+def _by_option(m: Machine, node: ast.expr, name: str, tested: Either) -> Split:
+    start, splits = m.state, []
+    for option in tested.options:
+        m.state = start.copy()
+        m.state.names[name] = option
+        splits.append(_simple(m, node))
+    yes, no = m.joined(split[0] for split in splits), m.joined(split[1] for split in splits)
+    if yes and no:
+        for state, holds in ((yes, True), (no, False)):
+            if not any(guard.site.node is node and not guard.decided for guard in state.guards):
+                state.guards += (m.guard(node, tested.origins - {FAULT}, holds=holds, decided=False),)
+    return yes, no
+
+
+def _simple(m: Machine, node: ast.expr) -> Split:
+    try:
+        value = m.eval(node)
+    except DeadEnd:
+        return None, None
+    return split_on(m, node, value)
+
+
+def split_on(m: Machine, node: ast.expr, value: Value) -> Split:
+    verdict = truth(m, value)
+    if verdict is not None:
+        if m.state.faulted and (FAULT in value.origins or CAUSED in value.origins):
+            m.state.guards += (m.guard(node, value.origins, holds=verdict),)
+        return (m.state, None) if verdict else (None, m.state)
+    condition = value.condition if isinstance(value, Thing) else None
+    states = m.state, m.state.copy()
+    for state, holds in zip(states, (True, False), strict=True):
+        m.state = state
+        said = condition if holds or not condition else condition.negated()
+        state.guards += (Guard(m.site(node), holds, False, value.origins, m.frame.depth, state.faulted, said),)
+        _refine(m, node, value, holds)
+    return states
+
+
+def _refine(m: Machine, node: ast.expr, value: Value, holds: bool) -> None:
+    """Remember what a test showed, so that the same test goes the same way later."""
+    if isinstance(node, ast.Compare):
+        if not (isinstance(node.comparators[0], ast.Constant) and node.comparators[0].value is None):
+            return
+        node, holds = node.left, holds == isinstance(node.ops[0], _NEGATIVE)
+        if not isinstance(node.value if isinstance(node, ast.Attribute) else node, ast.Name):
+            return
+        value = m.eval(node)
+    if isinstance(value, Thing):
+        narrow(m, node, value.changed(truthy=holds))
+
+
+def narrow(m: Machine, node: ast.expr, value: Value) -> None:
+    """Give a variable or an attribute a more exact value, without it counting as a write."""
+    if isinstance(node, ast.NamedExpr):
+        node = node.target
+    if isinstance(node, ast.Name):
+        m.state.names[node.id] = value
+    elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+        owner = m.state.names.get(node.value.id)
+        if isinstance(owner, Thing):
+            m.store(owner.ident, {node.attr: value})
+
+
+def outcome_of(vocabulary: Vocabulary, value: Const) -> Outcome | None:
+    """What a constant says about a payment, by its name or else by its text."""
+    name = value.label.rpartition(".")[2]
+    found = vocabulary.outcome(name) if name else None
+    return found or (vocabulary.outcome(value.value) if isinstance(value.value, str) else None)

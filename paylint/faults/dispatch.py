@@ -1,0 +1,98 @@
+"""Which of the project's methods a call can mean when its receiver's class is not certain."""
+
+import ast
+
+from paylint.faults.attributes import instance_of
+from paylint.faults.classes import bases
+from paylint.faults.machine import Machine
+from paylint.faults.values import Arguments, Callable, ClassRef, Thing
+from paylint.knowledge.vocabulary import words
+from paylint.program.scopes import Class, Function, Located, dotted
+
+MAX_IMPLEMENTATIONS = 24
+
+
+def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> list[Callable]:
+    """The methods that lead to a provider and that a call by this name, with these arguments, can reach."""
+    name = callee.name
+    known = [function for function in m.world.carriers.get(name, ()) if function.owner and fits(function, arguments)]
+    if not known or callee.owner is None or name.startswith("__") or callee.path.count(".objects"):
+        return []
+    written = dotted(node.func) if isinstance(node, ast.Call) else ""
+    receiver = f"{written.rpartition('.')[0].rpartition('.')[2]} {callee.owner.name}"
+    if callee.owner.cls:
+        return [_bound(each, callee.owner) for each in known if _is_related(m, each, callee.owner.cls)][:MAX_IMPLEMENTATIONS]
+    named = [function for function in known if _names_class(m, receiver, function)]
+    distinctive = not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1
+    on_provider = any(m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part) for part in receiver.split())
+    if callee.library and not (distinctive and on_provider):
+        return []
+    plugins = [function for function in known if distinctive or (on_provider and not m.vocabulary.is_one("common_methods", name))]
+    on_stack = [frame.scope for frame in m.frame.stack()]
+    chosen = plugins if on_provider and plugins else named or plugins
+    # A facade hands over to the implementations, not to itself.
+    return [_bound(each, callee.owner) for each in chosen if each not in on_stack][:MAX_IMPLEMENTATIONS]
+
+
+def _is_related(m: Machine, function: Function, cls: Class) -> bool:
+    assert function.owner
+    is_protocol = any(base.endswith("Protocol") for base in bases(m, cls)[1])
+    return is_protocol or cls in bases(m, function.owner)[0]
+
+
+def _names_class(m: Machine, receiver: str, function: Function) -> bool:
+    """`payment.refund()` and `Payment.refund`; `mpesa_client.send()` and `MpesaClient.send`."""
+    assert function.owner
+    own = [word.removesuffix("s") for word in words(function.owner.name)]
+    for part in receiver.split():
+        said = [word.removesuffix("s") for word in words(part) if word not in ("get", "self")]
+        telling = [word for word in said if not m.vocabulary.is_one("http_objects", word)]
+        if said and set(said) <= set(own) and (telling or not m.vocabulary.is_one("common_methods", function.name)):
+            return True
+    return False
+
+
+def overrides(m: Machine, callee: Callable, arguments: Arguments) -> list[Callable]:
+    """The methods of subclasses that lead to a provider, where the receiver may be of one."""
+    receiver, function = callee.receiver, callee.function
+    if not isinstance(receiver, Thing) or receiver.exact or not receiver.cls or function.name.startswith("__"):
+        return []
+    known = [each for each in m.world.carriers.get(function.name, ()) if each is not function and each.owner]
+    on_stack = [frame.scope for frame in m.frame.stack()]
+    related = [each for each in known if each not in on_stack and _is_related(m, each, receiver.cls) and fits(each, arguments)]
+    return [_bound(each, receiver) for each in related][:MAX_IMPLEMENTATIONS]
+
+
+def only_definition(m: Machine, callee: Thing, arguments: Arguments) -> Callable | None:
+    """The one method of this name in the project, for a call that may record a state."""
+    name, vocabulary = callee.name, m.vocabulary
+    if callee.owner is None or callee.owner.cls or callee.library or vocabulary.is_one("common_methods", name):
+        return None
+    if not (vocabulary.outcome(name) or (vocabulary.starts_with("setter_verbs", name) and len(words(name)) > 1)):
+        return None
+    found = [function for function in m.world.program.functions_named(name) if function.owner and fits(function, arguments)]
+    found = [function for function in found if not function.is_stub]
+    if len(found) != 1 or not found[0].owner:
+        return None
+    return Callable(found[0], callee.owner.changed(cls=found[0].owner) if "staticmethod" not in found[0].decorator_names else None)
+
+
+def _bound(function: Function, receiver: Thing) -> Callable:
+    assert function.owner
+    if "staticmethod" in function.decorator_names:
+        return Callable(function)
+    if "classmethod" in function.decorator_names:
+        return Callable(function, ClassRef(function.owner))
+    instance = receiver.changed(cls=function.owner, library=False, owner=None, arguments=None)
+    return Callable(function, instance if receiver.origins else instance_of(function.owner))
+
+
+def fits(function: Function, arguments: Arguments) -> bool:
+    spec = function.node.args
+    names = function.parameters[0 if "staticmethod" in function.decorator_names else 1 :]
+    if len(arguments.positional) > len(names) and not spec.vararg:
+        return False
+    if not spec.kwarg and not set(arguments.keywords) <= {*names, *(each.arg for each in spec.kwonlyargs)}:
+        return False
+    required = names[len(arguments.positional) : len(names) - len(spec.defaults)]
+    return arguments.rest is not None or set(required) <= set(arguments.keywords)

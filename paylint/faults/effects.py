@@ -1,0 +1,254 @@
+"""Recognises what an assignment or a call that cannot be followed does to a payment."""
+
+import ast
+
+from paylint.faults.classes import is_model
+from paylint.faults.conditions import outcome_of
+from paylint.faults.events import Answer, Kind
+from paylint.faults.machine import Machine
+from paylint.faults.messages import tell
+from paylint.faults.sql import Statement
+from paylint.faults.values import (
+    NONE,
+    Arguments,
+    Const,
+    Filter,
+    Fresh,
+    Origins,
+    Table,
+    Thing,
+    Value,
+    among,
+    constant,
+    options,
+    text_of,
+)
+from paylint.faults.verdicts import Verdict, field_verdict
+from paylint.knowledge.vocabulary import Outcome, words
+from paylint.program.scopes import Class, Located, dotted
+
+# Attributes of a variable that lead to its record, and so do not name it.
+_PLUMBING = ("objects", "self", "cls", "query", "db", "session", "__class__", "env", "sudo")
+
+
+def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
+    """A name for the record that an expression refers to: its class where that is known, else its variable."""
+    if cls := getattr(value, "cls", None):
+        return str(cls.name)
+    names = [part for part in dotted(node).split(".") if part not in _PLUMBING and not m.vocabulary.is_one("query_calls", part)]
+    return names[-1] if names else ""
+
+
+def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:
+    """False for the status of a mail, a job or a log entry."""
+    qualifier = "_".join(words(field)[:-1])
+    for name in (qualifier, subject):
+        if m.vocabulary.ends_with("payment_records", name):
+            return True
+        if m.vocabulary.ends_with("other_records", name) or name in ("http", "stripe_subscription"):
+            return False
+    return True
+
+
+def write(m: Machine, node: Located, subject: str, field: str, found: list[Verdict | None], value: Value, record: Value) -> None:
+    """Store one of several possible states in a field, in place of what was there."""
+    key = (getattr(record, "cls", None) or subject, field)
+    kept = [event for event in m.state.writes if (event.model or event.subject, event.field) != key]
+    made = [
+        m.record(
+            Kind.WRITE,
+            node,
+            subject=subject,
+            field=field,
+            outcome=verdict.outcome if verdict else None,
+            state=verdict.state if verdict else None,
+            spelling=verdict.spelling if verdict else "",
+            origins=option.origins,
+            record=record.origins,
+            model=getattr(record, "cls", None),
+        )
+        for verdict, option in zip(found, options(value), strict=True)
+    ]
+    m.state.writes = (*kept, *made)
+    m.state.all_failed = m.state.faulted and all(verdict and verdict.outcome.is_failure for verdict in found)
+
+
+def store_field(m: Machine, node: Located, subject: str, field: str, value: Value, record: Value) -> bool:
+    """Record the write if the field holds a payment's state."""
+    found = [field_verdict(m, field, option) for option in options(value)]
+    is_state = any(found) or (m.vocabulary.ends_with("state_fields", field) and words(field)[-1] != "result")
+    if not is_state or not is_about_payment(m, subject, field):
+        return False
+    write(m, node, subject, field, found, value, record)
+    return True
+
+
+def assigned(m: Machine, target: ast.Attribute | ast.Subscript, owner: Value, field: str, value: Value) -> None:
+    """`owner.field = value` or `owner[field] = value`. An object made in this run is a value until it is stored."""
+    if not isinstance(owner, Thing) or (owner.exact and not (owner.cls and is_model(m, owner.cls))):
+        return
+    subject = subject_of(m, target.value, owner)
+    if not store_field(m, target, subject, field, value, owner):
+        m.record(Kind.ASSIGN, target, subject=subject, field=field, origins=m.deep_origins([value]), record=owner.origins)
+    statement = m.frame.statement
+    if isinstance(statement, ast.AugAssign | ast.Assign) and _accumulates(statement, field):
+        _credit(m, target, field, value, owner, adds=isinstance(getattr(statement, "op", None) or statement.value.op, ast.Add))  # type: ignore[attr-defined]
+
+
+def _accumulates(statement: ast.AugAssign | ast.Assign, field: str) -> bool:
+    if isinstance(statement, ast.AugAssign):
+        return True
+    return isinstance(statement.value, ast.BinOp) and field in ast.unparse(statement.value.left)
+
+
+def _credit(m: Machine, node: Located, field: str, value: Value, record: Value, adds: bool = True) -> None:
+    if m.vocabulary.has("balance_fields", field):
+        m.record(Kind.CREDIT, node, subject=f"`{field}` is {'raised' if adds else 'lowered'}", field=field, origins=value.origins, record=record.origins, outcome=Outcome.SUCCESS if adds else None)
+
+
+def constructed(m: Machine, node: Located, instance: Thing, cls: Class, arguments: Arguments) -> None:
+    """A model's instance is made, to be saved later."""
+    _create(m, node, cls.name, arguments.keywords, instance, deferred=True)
+
+
+def _create(m: Machine, node: Located, subject: str, fields: dict[str, Value], record: Value, deferred: bool, once: bool = False) -> None:
+    origins = m.deep_origins(fields.values())
+    model = getattr(record, "cls", None)
+    m.record(Kind.CREATE, node, subject=subject, origins=origins, deferred=deferred, model=model, returned=once)
+    for field, value in fields.items():
+        store_field(m, node, subject, field, value, record.tagged({Fresh(m.next_serial(), "row", m.site(node), subject)}))
+    if m.vocabulary.ends_with("fulfil_calls", subject) and not once:
+        m.record(Kind.FULFIL, node, subject=f"a {subject} is created", origins=origins)
+
+
+def ran_sql(m: Machine, node: Located, statement: Statement, record: Value) -> None:
+    subject = statement.table
+    if statement.verb == "insert":
+        _create(m, node, subject, statement.values, record, deferred=False, once=statement.ignores_duplicates)
+    elif statement.verb == "update":
+        for field, value in statement.values.items():
+            store_field(m, node, subject, field, value, record)
+        for field in statement.increments:
+            _credit(m, node, field, NONE, record)
+        m.record(Kind.SAVE, node, subject=subject, origins=m.deep_origins(statement.values.values()))
+    elif statement.verb == "delete":
+        _delete(m, node, subject)
+
+
+def _delete(m: Machine, node: Located, subject: str) -> None:
+    vocabulary = m.vocabulary
+    if any(vocabulary.ends_with(kind, subject) for kind in ("payment_records", "maybe_payment_records", "payable_records")):
+        m.record(Kind.UNDO, node, subject=f"the {subject} record is deleted")
+
+
+def is_quiet(m: Machine, path: str) -> bool:
+    """Logging and metrics, which record nothing that the program acts on."""
+    return any(m.vocabulary.ends_with("quiet_calls", part) for part in path.split("."))
+
+
+def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> None:
+    """A call whose body is not known, judged by its name and arguments."""
+    vocabulary = m.vocabulary
+    function = node.func if isinstance(node, ast.Call) else None
+    path = dotted(function) or name
+    subject = subject_of(m, getattr(function, "value", None), receiver)
+    if any(vocabulary.ends_with("message_calls", part) or vocabulary.starts_with("message_calls", part) for part in path.split(".")[-2:]):
+        if not vocabulary.has("staff_words", path):
+            tell(m, arguments.values(), node)
+    elif vocabulary.is_one("enqueue_calls", name) or vocabulary.starts_with("enqueue_calls", name):
+        m.record(Kind.SCHEDULE, node, subject=path)
+        named_effect(m, node, path.split(".")[-2] if "." in path else "", NONE, Arguments())
+    elif name in ("commit", "rollback"):
+        m.record(Kind.COMMIT if name == "commit" else Kind.ROLLBACK, node, subject=name)
+    elif name in ("delete", "adelete", "unlink"):
+        deleted = arguments.positional[0] if arguments.positional else None
+        _delete(m, node, subject_of(m, node.args[0], deleted) if deleted and isinstance(node, ast.Call) and node.args else subject)
+    elif not named_effect(m, node, name, receiver, arguments):
+        _stored_by_call(m, node, name, subject, receiver, arguments)
+
+
+def named_effect(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> bool:
+    """A call whose name says what it does: `payment.fail()`, `mark_unknown(payment)`, `wallet.credit(amount)`."""
+    vocabulary = m.vocabulary
+    function = node.func if isinstance(node, ast.Call) else None
+    subject = subject_of(m, getattr(function, "value", None), receiver)
+    given = m.deep_origins(arguments.values(), 1)
+    outcome = _outcome_named(m, name)
+    if outcome:
+        record = next((each for each in arguments.positional if isinstance(each, Thing) and among(each.origins, Filter)), receiver)
+        about = "_".join(word for word in words(name) if vocabulary.is_one("other_records", word) or vocabulary.is_one("payment_records", word))
+        if is_about_payment(m, about or subject):
+            write(m, node, subject, "status", [Verdict(outcome, f"{name}()")], Const(None, given), record)
+            m.record(Kind.SAVE, node, subject=subject)
+        return True
+    on_wallet = vocabulary.has("balance_fields", f"{subject} {name}") or vocabulary.has("balance_holders", f"{subject} {name}")
+    if vocabulary.starts_with("undo_calls", name) and (on_wallet or len(words(name)) > 1 and not vocabulary.has("payment_records", words(name)[-1])):
+        m.record(Kind.UNDO, node, subject=f"`{name}()` gives the money back")
+    elif vocabulary.starts_with("credit_calls", name) and (on_wallet or name == "credit"):
+        m.record(Kind.CREDIT, node, subject=f"`{name}()` raises a balance", origins=given, outcome=Outcome.SUCCESS, record=receiver.origins)
+    elif vocabulary.starts_with("fulfil_calls", name) or (vocabulary.ends_with("fulfil_calls", name) and vocabulary.starts_with("completing_words", name)):
+        m.record(Kind.FULFIL, node, subject=f"`{name}()` fulfils the order", origins=given)
+    else:
+        return False
+    return True
+
+
+def _outcome_named(m: Machine, name: str) -> Outcome | None:
+    vocabulary = m.vocabulary
+    parts = words(name)
+    if not parts or name[0].isupper() or parts[-1] in ("response", "result", "message", "url", "reason", "code", "count", "dict"):
+        return None
+    rest = "_".join(part for part in parts if not any(vocabulary.is_one(kind, part) for kind in ("payment_records", "maybe_payment_records", "payable_records")))
+    if vocabulary.is_one("failure_writes", rest) or vocabulary.is_one("failure_writes", name):
+        return Outcome.FAILURE
+    if vocabulary.is_one("success_writes", rest) or vocabulary.is_one("success_writes", name):
+        return Outcome.SUCCESS
+    if parts[0] in ("mark", "set", "flag", "to") or (parts[0] in ("record", "transition", "move") and "error" not in parts):
+        return vocabulary.outcome("_".join(parts[1:]))
+    return None
+
+
+def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver: Value, arguments: Arguments) -> None:
+    vocabulary = m.vocabulary
+    creates = vocabulary.is_one("create_calls", name) or (words(name)[:1] in (("create",), ("insert",)) and not getattr(receiver, "library", False))
+    adds = name in ("add", "merge") and bool(arguments.positional)
+    if not (creates or adds or vocabulary.starts_with("save_calls", name) or vocabulary.starts_with("setter_verbs", name) or name == "values"):
+        return
+    fields = _fields_given(m, name, arguments)
+    record = next((each for each in arguments.positional if isinstance(each, Thing) and (each.cls or among(each.origins, Filter))), receiver)
+    about = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
+    subject = about if about and (creates or not is_about_payment(m, about)) else getattr(getattr(record, "cls", None), "name", subject)
+    if creates:
+        _create(m, node, subject, fields, record, deferred=False, once="_or_" in name)
+        if arguments.positional:
+            m.record(Kind.SAVE, node, subject=subject, origins=m.deep_origins(arguments.positional))
+        return
+    for field, value in fields.items():
+        if not store_field(m, node, subject, field, value, record) and ("F()+" in text_of(value) or f".{field}+" in text_of(value) or "F()" in text_of(value) and isinstance(node, ast.Call)):
+            _credit(m, node, field, value, record, adds="+" in text_of(value))
+    saved: Origins = m.deep_origins([receiver, *arguments.values()])
+    m.record(Kind.SAVE, node, subject=subject, origins=saved, deferred=adds and not vocabulary.has("store_objects", subject))
+
+
+def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Value]:
+    """The fields that a storing call is given: as keywords, in a dictionary, as a name and a value, or bare."""
+    fields = dict(arguments.keywords)
+    tables = [value for value in arguments.values() if isinstance(value, Table)]
+    plain = [value for value in arguments.positional if isinstance(value, Thing) and value.exact and value.cls and not is_model(m, value.cls)]
+    for holder in [*tables[-1:], *plain]:
+        entries = m.entries(holder)
+        fields |= m.entries(entries["$set"]) if "$set" in entries else entries
+    given = arguments.positional
+    for index, value in enumerate(given):
+        field = constant(given[index - 1]) if index else None
+        if isinstance(field, str) and m.vocabulary.ends_with("state_fields", field):
+            fields[field] = value
+        elif _is_bare_state(m, name, value) and "status" not in fields:
+            fields["status"] = value
+    return fields
+
+
+def _is_bare_state(m: Machine, name: str, value: Value) -> bool:
+    if m.vocabulary.has("state_fields", name) and among(value.origins, Answer) and "status" in text_of(value):
+        return True
+    return any(isinstance(each, Const) and (each.label or " " not in str(each.value)) and outcome_of(m.vocabulary, each) for each in options(value))

@@ -1,0 +1,171 @@
+"""What each fault looks like at a send, and what happens when a run reaches one."""
+
+from enum import Enum
+
+from paylint.faults.classes import error_label
+from paylint.faults.events import Answer, Body, ErrorClass, Kind, Reply, Send
+from paylint.faults.machine import Injection, Machine
+from paylint.faults.replies import any_success, error_with_reply, library_root, qualified, transport_error
+from paylint.faults.values import FAULT, Const, Thing, Value, constant
+from paylint.knowledge.library import Knowledge
+from paylint.knowledge.profile import Faults
+from paylint.knowledge.vocabulary import words
+from paylint.program.scopes import Located, Site
+
+
+class Fault(Enum):
+    NOT_SENT = "not sent"
+    READ_TIMEOUT = "read timeout"
+    RESET = "reset"
+    GARBLED = "garbled reply"
+    DEADLINE = "enclosing deadline"
+    SERVER_ERROR = "5xx"
+    DUPLICATE = "duplicate"
+    DECLINE = "decline"
+    NOT_FOUND = "not found"
+    SUCCESS = "success"
+    LATER_ERROR = "error after success"
+
+
+TRANSPORT_FAULTS = (Fault.READ_TIMEOUT, Fault.RESET, Fault.GARBLED, Fault.DEADLINE)
+AMBIGUOUS_FAULTS = (*TRANSPORT_FAULTS, Fault.SERVER_ERROR)
+_EVENTS = {
+    Fault.NOT_SENT: "a failure to connect",
+    Fault.READ_TIMEOUT: "a read timeout",
+    Fault.RESET: "a connection reset",
+    Fault.GARBLED: "a truncated reply",
+    Fault.DEADLINE: "the enclosing deadline",
+}
+_STATUSES = {Fault.SERVER_ERROR: (500, 502), Fault.DUPLICATE: (409,), Fault.DECLINE: (402,), Fault.NOT_FOUND: (404,)}
+
+
+def injections(knowledge: Knowledge, send: Send, fault: Fault) -> list[Injection]:
+    """Each way in which a fault can show at a send; none where it cannot, or nothing is known of how."""
+    if fault in (Fault.SUCCESS, Fault.LATER_ERROR):
+        return [Injection("success", later_error=fault is Fault.LATER_ERROR)]
+    if fault is Fault.DEADLINE:
+        return [Injection(_EVENTS[fault], "asyncio.CancelledError")] if send.deadlines else []
+    classes = _classes(knowledge, send, fault)
+    if fault in _EVENTS:
+        return [Injection(_EVENTS[fault], each) for each in classes]
+    if fault is Fault.NOT_FOUND and (send.role != "lookup" or send.profile is knowledge.unknown_provider):
+        return [Injection("an empty result", body="empty"), *(Injection("not found", each) for each in classes if send.role == "lookup")]
+    statuses = _STATUSES[fault]
+    if classes:
+        raised = [(classes[min(index, len(classes) - 1)], statuses[min(index, len(statuses) - 1)]) for index in range(max(len(classes), len(statuses)))]
+        return [Injection(f"an HTTP {status}", each, status, "error") for each, status in raised]
+    if send.profile is knowledge.unknown_provider or (fault is Fault.DECLINE and not send.profile.http):
+        return []
+    return [Injection(f"an HTTP {status}", None, status, "html" if status == 502 and send.profile.http else "error") for status in statuses]
+
+
+def _classes(knowledge: Knowledge, send: Send, fault: Fault) -> list[ErrorClass]:
+    profile = send.profile
+    if profile is knowledge.unknown_provider or profile is knowledge.unknown_client:
+        named = [each for each in send.handled if _fault_named(knowledge, each) is fault]
+        if named or any(_fault_named(knowledge, each) is Fault.READ_TIMEOUT for each in send.handled):
+            return named
+        profile = knowledge.unknown_provider
+    # Once urllib3 retries a POST, requests reports its read timeout as a connection error.
+    fault = Fault.RESET if fault is Fault.READ_TIMEOUT and send.resent_by and profile.name == "requests" else fault
+    wrapped = constant(dict(send.configuration).get(profile.wrapped.option))
+    listed = (_listed(profile.wrapped, fault) if wrapped else ()) or _listed(profile.faults, fault)
+    if not listed and fault in _EVENTS and (profile.uses or not profile.imports):
+        profile = knowledge.by_name.get(profile.uses, knowledge.unknown_provider)
+        listed = _listed(profile.faults, fault)
+    return [qualified(profile, name, library_root(send)) for name in listed]
+
+
+def _listed(faults: Faults, fault: Fault) -> tuple[str, ...]:
+    own: tuple[str, ...] = getattr(faults, fault.name.lower())
+    return own or (faults.ambiguous if fault in (Fault.READ_TIMEOUT, Fault.RESET) else ())
+
+
+def _fault_named(knowledge: Knowledge, error: ErrorClass) -> Fault | None:
+    """Which fault of an unknown provider a handler's class stands for."""
+    name = error_label(error).rpartition(".")[2]
+    for fault in (Fault.NOT_SENT, Fault.SERVER_ERROR, Fault.READ_TIMEOUT, Fault.DUPLICATE, Fault.NOT_FOUND, Fault.DECLINE, Fault.RESET):
+        if knowledge.vocabulary.has(f"{fault.name.lower()}_errors", name):
+            return fault
+    return None
+
+
+def perform(m: Machine, send: Send, node: Located) -> Value:
+    """Make a send: the planned one and its repeats get the fault, and any other succeeds."""
+    first = m.plan is not None and m.target is None and m.frame.on_path and send.path == m.plan.path
+    again = m.target is not None and _repeats(m, send, m.target)
+    m.record(Kind.RESEND if again else Kind.SEND, node, send=send)
+    if m.injection is None or not (first or again):
+        may_fail_later(m, node, send)
+        return _succeed(m, send)
+    if first:
+        m.target, m.state.faulted = send, True
+    m.resends += again
+    injection = m.injection
+    if first:
+        _begin_trail(m, send, injection)
+    origins = frozenset({FAULT})
+    if injection.body == "empty":
+        return Body(empty=True, origins=origins)
+    if injection.status:
+        reply = Reply(send, Const(injection.status), injection.body, origins)
+        if injection.raises:
+            raise m.leave("raise", error_with_reply(m, node, _project_class(m, injection.raises), reply))
+        return reply
+    if again and injection.then_raises:
+        m.note(node, f"the next attempt cannot connect, which raises {error_label(injection.then_raises)}")
+        raise m.leave("raise", transport_error(m, node, _project_class(m, injection.then_raises), send))
+    if injection.raises:
+        raise m.leave("raise", transport_error(m, node, _project_class(m, injection.raises), send))
+    return _succeed(m, send)
+
+
+def _project_class(m: Machine, error: ErrorClass) -> ErrorClass:
+    """A class that a project's own profile names may be one of the project's."""
+    if isinstance(error, str) and m.target and m.target.profile in m.world.knowledge.taught:
+        return m.world.program.class_named(error.rpartition(".")[2]) or error
+    return error
+
+
+def _begin_trail(m: Machine, send: Send, injection: Injection) -> None:
+    raised = error_label(injection.raises) if injection.raises else ""
+    how = f"{injection.words} raises {raised}" if raised else f"the answer is {injection.words}"
+    # The call in which a shared helper was told what to send.
+    callers = [link.site for link in send.path[1:-1] if link.callee]
+    for site in callers[-2:]:
+        m.note_at(site, f"calls {_called(site, send)}()")
+    m.note_at(send.site, f"{send.description} is sent; {how}")
+
+
+def _called(site: Site, send: Send) -> str:
+    return next(link.callee.name for link in send.path if link.site is site and link.callee)
+
+
+def _repeats(m: Machine, send: Send, target: Send) -> bool:
+    if send.description != target.description or send.role != target.role:
+        return False
+    if send.site.node is target.site.node and (send.path == target.path or len(send.path) > len(target.path)):
+        return True
+    return any(guard.by_fault for guard in m.state.guards)
+
+
+def _succeed(m: Machine, send: Send) -> Value:
+    origins = frozenset({Answer(m.next_serial(), send)})
+    if send.profile.http:
+        return Reply(send, any_success(), "ok", origins)
+    callee = send.callee
+    return Thing(f"{callee.path}()", m.new_ident(send.site.node), origins, callee, send.arguments, library=callee.library, truthy=None if send.role != "money" else True)
+
+
+def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: str = "") -> None:
+    """After a successful money call, let work that can fail for reasons of its own do so."""
+    if not (m.injection and m.injection.later_error and m.target):
+        return
+    if send and send.role == "money" or not send and not m.vocabulary.has("risky_calls", "_".join(words(name))):
+        return
+    kinds = _classes(m.world.knowledge, send, Fault.READ_TIMEOUT) if send else ["OSError"]
+    going = m.state
+    m.state = going.copy()
+    m.note(node, f"{send.description if send else name + '()'} fails after the money has moved")
+    m.leave("raise", transport_error(m, node, kinds[0] if kinds else "OSError", m.target))
+    m.state = going

@@ -1,0 +1,115 @@
+"""The interpreter, put together from its parts, and the two ways to run it."""
+
+import ast
+from collections.abc import Callable as Action
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from paylint.faults import calls, statements
+from paylint.faults.attributes import instance_of
+from paylint.faults.contexts import run_with
+from paylint.faults.events import Event, Send
+from paylint.faults.expressions import EXPRESSIONS
+from paylint.faults.handlers import run_try
+from paylint.faults.loops import run_for, run_while
+from paylint.faults.machine import MAX_STEPS, DeadEnd, Injection, Machine, Plan, Snapshot, TooLong, World
+from paylint.faults.state import Exit
+from paylint.faults.values import PARAMETER, Arguments, Callable, ClassRef, Value, unknown
+from paylint.program.scopes import Function, Located, Scope
+
+_EXPRESSIONS: dict[type, Action[[Machine, Any], Value]] = {**EXPRESSIONS, ast.Call: calls.evaluate_call}
+_STATEMENTS: dict[type, Action[[Machine, Any], None]] = {
+    **statements.STATEMENTS,
+    ast.Try: run_try,
+    getattr(ast, "TryStar", ast.Try): run_try,
+    ast.With: run_with,
+    ast.AsyncWith: run_with,
+    ast.For: run_for,
+    ast.AsyncFor: run_for,
+    ast.While: run_while,
+}
+
+
+class Interpreter(Machine):
+    def eval(self, node: ast.expr) -> Value:
+        evaluate = _EXPRESSIONS.get(type(node))
+        return evaluate(self, node) if evaluate else unknown()
+
+    def execute(self, body: Sequence[ast.stmt]) -> None:
+        frame = self.frame
+        before_fault = self.plan if frame.on_path and not self.target else None
+        if before_fault and before_fault.rehearsed and body and (saved := before_fault.snapshots.get((frame.depth, body[0]))):
+            self.state, self.serial = saved.state.copy(), saved.serial
+            body = body[body.index(saved.statement) :]
+        for statement in body:
+            self.steps += 1
+            if self.steps > MAX_STEPS:
+                raise TooLong
+            if before_fault and not before_fault.rehearsed and self.leads_to_target([statement]):
+                before_fault.snapshots[frame.depth, body[0]] = Snapshot(statement, self.state.copy(), self.serial)
+            frame.statement = statement
+            if run := _STATEMENTS.get(type(statement)):
+                run(self, statement)
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        statements.assign(self, target, value)
+
+    def call(self, callee: Value, arguments: Arguments, node: Located) -> Value:
+        return calls.call(self, callee, arguments, node)
+
+    def aside(self, scope: Scope, work: Action[[Machine], Value]) -> Value:
+        side = Interpreter(self.world, scope, effects=False)
+        side.frame.side, side.side_limit = 1, 300
+        try:
+            value = work(side)
+        except (DeadEnd, TooLong):
+            return unknown()
+        self.world.static.update(side.state.heap)
+        return value
+
+
+@dataclass
+class Run:
+    """One run of a function from its start."""
+
+    machine: Machine
+    # The returns and raises that end it.
+    endings: list[Exit]
+    # False where a bound was hit first.
+    finished: bool
+
+    @property
+    def log(self) -> list[Event]:
+        return self.machine.log
+
+    @property
+    def target(self) -> Send | None:
+        return self.machine.target
+
+
+def survey(world: World, function: Function, effects: bool = True, given: dict[str, Value] | None = None) -> Run:
+    """Every path through a function, with no fault. `given` holds values for some of its parameters."""
+    return _run(Interpreter(world, function, effects=effects), function, given or {})
+
+
+def inject(world: World, function: Function, plan: Plan, injection: Injection) -> Run:
+    """The paths through a function on which the planned send meets a fault."""
+    run = _run(Interpreter(world, function, plan, injection), function, {})
+    plan.rehearsed = True
+    return run
+
+
+def _run(m: Machine, function: Function, given: dict[str, Value]) -> Run:
+    receiver: Value | None = None
+    if function.owner and "staticmethod" not in function.decorator_names:
+        receiver = ClassRef(function.owner) if "classmethod" in function.decorator_names else instance_of(function.owner)
+    arguments = Arguments(keywords=given, rest=unknown(frozenset({PARAMETER})))
+    try:
+        value = m.call(Callable(function, receiver, carries=True), arguments, function.node)
+        m.leave("return", value)
+    except DeadEnd:
+        pass
+    except (TooLong, RecursionError):
+        return Run(m, [], finished=False)
+    return Run(m, m.take_exits(0, "return", "raise"), finished=True)

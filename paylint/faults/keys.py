@@ -1,0 +1,76 @@
+"""What a request carries: its fields, and the one that the provider deduplicates on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from paylint.faults.events import Key
+from paylint.faults.machine import Machine
+from paylint.faults.values import OPEN, Const, Either, Fresh, Seq, Table, Thing, Value, among, constant, options
+from paylint.knowledge.profile import Profile
+from paylint.knowledge.vocabulary import squash
+from paylint.program.scopes import Site
+
+# Arguments that hold a request or a part of it, so may hold a key where their content is not known.
+_CARRIERS = ("headers", "options", "request_options", "params", "json", "data", "body", "content", "payload", "")
+
+
+class Field(NamedTuple):
+    name: str
+    value: Value
+    # The names of what it is inside.
+    within: tuple[str, ...]
+
+
+def fields_of(m: Machine, name: str, value: Value, within: tuple[str, ...] = ()) -> Iterator[Field]:
+    """A value and all that it holds, outermost first."""
+    yield Field(name, value, within)
+    if len(within) > 4:
+        return
+    for option in options(value):
+        inner: list[tuple[str, Value]] = []
+        if isinstance(option, Table):
+            rest = m.slots(option.ident).get(OPEN)
+            inner = [*m.entries(option).items(), *([("", rest)] if rest else [])]
+        elif isinstance(option, Seq):
+            pair = len(option.items) == 2 and isinstance(constant(option.items[0]), str)
+            inner = [(str(constant(option.items[0])), option.items[1])] if pair else [("[]", item) for item in option.items[:8]]
+        elif isinstance(option, Thing):
+            inner = [*m.entries(option).items(), *m.entries(Table((option.ident, "headers"))).items()]
+            if option.arguments and (option.library or option.exact):
+                inner += [*option.arguments.keywords.items(), *(("[]", part) for part in option.arguments.positional)]
+        for key, entry in inner:
+            yield from fields_of(m, key, entry, (*within, name))
+
+
+def is_blank(value: Value) -> bool:
+    return isinstance(value, Const) and not value.value
+
+
+def find_key(m: Machine, fields: list[Field], provider: Profile | None, by_sdk: bool, call: Site) -> Key | None:
+    vocabulary = m.vocabulary
+    excluded = {"metadata", "notes", *(provider.key.not_in if provider and by_sdk else ())}
+    usable = [field for field in fields if not is_blank(field.value) and excluded.isdisjoint(field.within)]
+    listed = [squash(name) for name in provider.key.names] if provider else []
+    certain = [field for field in usable if vocabulary.has("key_fields", field.name)]
+    certain += [field for name in listed for field in usable if squash(field.name) == name]
+    if certain:
+        return _key(m, certain[0], call, certain=True)
+    if provider and not provider.key.optional and listed:
+        return None
+    likely = [_key(m, field, call, certain=False) for field in usable if not by_sdk and vocabulary.is_one("reference_fields", field.name)]
+    return min(likely, key=lambda key: bool(among(key.origins, Fresh)), default=None)
+
+
+def _key(m: Machine, field: Field, call: Site, certain: bool) -> Key:
+    present = tuple(option for option in options(field.value) if not is_blank(option))
+    value = present[0] if len(present) == 1 else Either(present, field.value.origins)
+    return Key(field.name, value, m.deep_origins([field.value]), certain, value.built_at or call)
+
+
+def may_hide_key(fields: list[Field], carriers: tuple[str, ...] = _CARRIERS) -> bool:
+    return any(
+        isinstance(option, Thing) and not option.exact and not (option.library and option.arguments and option.name[:1].isupper())
+        for field in fields
+        if field.name in carriers
+        for option in options(field.value)
+    )

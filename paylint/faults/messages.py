@@ -1,0 +1,43 @@
+"""Words that tell a person that a payment failed, or to try it again."""
+
+import ast
+from collections.abc import Iterable
+
+from paylint.faults.events import Event, Kind, Pending
+from paylint.faults.machine import Machine
+from paylint.faults.values import Const, Value, among
+
+
+def _says(m: Machine, kind: str, text: str) -> bool:
+    lowered = text.lower()
+    return any(phrase in lowered for phrase in m.vocabulary.lists[kind])
+
+
+def invites_retry(m: Machine, text: str) -> bool:
+    return _says(m, "retry_phrases", text)
+
+
+def worded(m: Machine, node: ast.Constant, value: Const) -> Const:
+    """Mark a string that would mislead a person, so that it is noticed if it reaches one."""
+    text = str(value.value)
+    if " " not in text.strip() or not (invites_retry(m, text) or _says(m, "failure_phrases", text)):
+        return value
+    if _says(m, "caution_phrases", text):
+        return value
+    event = m.event(Kind.TELL, node, subject=" ".join(text.split()), returned=invites_retry(m, text))
+    return value.tagged({Pending(event.serial, event)})
+
+
+def words_in(m: Machine, values: Iterable[Value]) -> list[Event]:
+    """The misleading strings that values hold."""
+    return [found.event for found in among(m.deep_origins(values), Pending) if found.event.kind is Kind.TELL]
+
+
+def tell(m: Machine, values: Iterable[Value], node: ast.expr | ast.stmt | ast.ExceptHandler) -> None:
+    """Record that values are shown to a person."""
+    said = words_in(m, values)
+    if said:
+        last = said[-1]
+        origins = frozenset().union(*(value.origins for value in values))
+        shown = m.record(Kind.TELL, node, subject=last.subject, origins=origins)
+        shown.site = last.site

@@ -1,0 +1,1 @@
+"""What is known about libraries, providers and the words of payment code, read from TOML."""

@@ -1,0 +1,1 @@
+"""The Python code of a project: files parsed on demand, their scopes, and where imports lead."""

@@ -1,0 +1,52 @@
+"""Bytes in, syntax tree out."""
+
+import ast
+import subprocess
+import sys
+import warnings
+from importlib.util import decode_source
+
+MAX_LINE_LENGTH = 200_000
+_REWRITE_SECONDS = 60
+
+
+class Unparsable(Exception):
+    """Why a file is not Python that can be analysed."""
+
+
+def parse(content: bytes) -> tuple[ast.Module, str]:
+    """The tree and the text. Syntax newer than this interpreter is rewritten first, line for line."""
+    if b"\0" in content:
+        raise Unparsable("holds a NUL byte: a binary file, or text saved as UTF-16")
+    try:
+        text = decode_source(content)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise Unparsable(f"cannot be decoded: {error}") from None
+    # Before 3.11 the interpreter can crash on a very long expression instead of raising.
+    if len(text) > MAX_LINE_LENGTH and max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
+        raise Unparsable(f"has a line longer than the limit of {MAX_LINE_LENGTH:,} characters")
+    try:
+        return _tree(text), text
+    except SyntaxError as error:
+        refusal = Unparsable(f"syntax error on line {error.lineno}: {error.msg}")
+    try:
+        return _tree(_in_older_syntax(text)), text
+    except (SyntaxError, subprocess.SubprocessError):
+        raise refusal from None
+
+
+def _tree(text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(text)
+        except (RecursionError, MemoryError):
+            raise Unparsable("nested more deeply than Python itself can parse") from None
+
+
+def _in_older_syntax(text: str) -> str:
+    # A process of its own, because libcst's parser can crash. `-I` keeps the checked project off its import path.
+    script = __file__.replace("parsing.py", "older_syntax.py")
+    command = [sys.executable, "-I", script, *filter(None, sys.path[1:])]
+    done = subprocess.run(command, input=text.encode(), capture_output=True, check=True, timeout=_REWRITE_SECONDS)
+    return done.stdout.decode()

@@ -1,0 +1,1 @@
+"""PAY3xx: idempotency keys and retries."""

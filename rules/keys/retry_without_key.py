@@ -1,0 +1,19 @@
+"""PAY302: a money call is retried after an ambiguous error, with no key."""
+
+from collections.abc import Iterator
+
+from paylint.analysis.advice import finding, how_to_pass_key, key_source
+from paylint.analysis.keys import lacks_key
+from paylint.analysis.repeats import repeats
+from paylint.findings import Finding
+from paylint.project import Project
+
+
+def check(project: Project) -> Iterator[Finding]:
+    for call, flow in project.code.money_flows():
+        send = flow.send
+        for repeat in repeats(flow) if lacks_key(send) else ():
+            if repeat.later is None or repeat.later.key is None:
+                message = f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, so it can happen twice"
+                help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
+                yield finding("PAY302", call.site, message, help, repeat.trail, call)

@@ -1,0 +1,26 @@
+"""PAY404: a payment that was sent becomes failed only because time passed."""
+
+from collections.abc import Iterator
+
+from paylint.analysis.advice import finding, recorded_as
+from paylint.analysis.repeats import state_name
+from paylint.analysis.resolvers import is_sent_state
+from paylint.analysis.sweeps import writes_by_age
+from paylint.faults.events import Answer, Note
+from paylint.faults.values import among
+from paylint.findings import Finding
+from paylint.project import Project
+
+
+def check(project: Project) -> Iterator[Finding]:
+    code = project.code
+    for write, sends in writes_by_age(code.world, code.money_files):
+        tests = [each for each in write.conditions if each.relation == "is" and each.states]
+        # Each filter narrows the last, so only a state that they all allow is reached.
+        sent = [state for state in tests[-1].states if is_sent_state(code, state, write) and all(state_name(state) in map(state_name, each.states) for each in tests)] if tests else []
+        confirmed = any(each.send and (each.send.operation == "void" or among(write.deciding_origins, Answer)) for each in sends)
+        if sent and not confirmed:
+            age = next(each for each in write.conditions if each.relation == "older")
+            message = f"a payment in {sent[0].spelling} is {recorded_as(write)} only because it is old, but it may have gone through"
+            help = "ask the provider, and hand what stays unknown to a person; time alone settles nothing"
+            yield finding("PAY404", write.site, message, help, [Note(age.site, f"chosen by the age of `{age.name}`")])

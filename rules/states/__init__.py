@@ -1,0 +1,1 @@
+"""PAY2xx: the states that a payment can be in."""

@@ -1,0 +1,47 @@
+"""PAY201: a payment's state set has a failure state, and none for an outcome that is not known."""
+
+from collections.abc import Iterator
+
+from paylint.analysis.advice import finding, recorded_as
+from paylint.analysis.code import Code
+from paylint.analysis.state_sets import StateSet
+from paylint.analysis.tables import Cell
+from paylint.faults.events import Kind, Note
+from paylint.faults.injection import AMBIGUOUS_FAULTS
+from paylint.findings import Finding
+from paylint.knowledge.vocabulary import Outcome
+from paylint.project import Project
+
+
+def check(project: Project) -> Iterator[Finding]:
+    code = project.code
+    for states in code.state_sets:
+        if states.named(Outcome.UNKNOWN):
+            continue
+        failure = states.named(Outcome.FAILURE)[0]
+        message = f"{states.name} has {failure} and no state for an outcome that is not known"
+        help = f"add UNKNOWN to {states.name}, write it when a call gets no clear answer, and have a resolver settle it"
+        cells = [cell for _, cell in code.cells(*AMBIGUOUS_FAULTS)]
+        failed = [(cell, write) for cell in cells for write in cell.failures if states.holds(write)]
+        if failed and not _is_left_open(states, cells, by_handler=True):
+            cell, write = failed[0]
+            trail = (*write.trail, Note(write.site, f"it is {recorded_as(write)}"))
+            yield finding("PAY201", states.site, f"{message}, so {cell.injection.words} becomes {failure}", help, trail)
+        elif not failed and _needs_open_state(code, states, cells):
+            yield finding("PAY201", states.site, message, help, severity="warning")
+
+
+def _is_left_open(states: StateSet, cells: list[Cell], by_handler: bool = False) -> bool:
+    writes = (write for cell in cells for write in cell.final_writes if write.after_fault or not by_handler)
+    return any(write.outcome and write.outcome.is_open and states.holds(write) for write in writes)
+
+
+def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
+    """A set that only hosted pages or a provider's own reports fill has no unknown outcomes to hold."""
+    if states.named(Outcome.PROCESSING) or _is_left_open(states, cells):
+        return False
+    if not code.money_calls:
+        return not code.talks_to_providers
+    successes = [flow.success for _, flow in code.money_flows()]
+    settled = [write for cell in successes for write in cell.after(Kind.WRITE) if states.holds(write)]
+    return any(write.outcome is Outcome.SUCCESS for write in settled) and not any(write.outcome and write.outcome.is_open for write in settled)

@@ -1,0 +1,1 @@
+"""PAY5xx: payment webhooks."""
