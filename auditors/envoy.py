@@ -101,8 +101,9 @@ def _timeout(action: Value, policy: Value, manager: Value) -> Timeout:
     stream = action.at("max_stream_duration", "max_stream_duration") or manager.at(
         "common_http_protocol_options", "max_stream_duration"
     )
-    return least(
-        _ROUTE.read(action["timeout"], action.place),
+    total = _ROUTE.read(action["timeout"], action.place)
+    first = least(
+        total,
         _PER_TRY.read(policy["per_try_timeout"], action.place),
         _PER_TRY_IDLE.read(policy["per_try_idle_timeout"], action.place),
         _STREAM.read(stream, action.place),
@@ -110,6 +111,8 @@ def _timeout(action: Value, policy: Value, manager: Value) -> Timeout:
         if action["idle_timeout"]
         else _STREAM_IDLE.read(manager["stream_idle_timeout"], manager.place),
     )
+    # The long default of the idle timer must not pass for the limit of a route whose own is not known.
+    return total if total.limit == "unknown" and first.limit == "default" else first
 
 
 def _resend(policy: Value) -> Resend | None:

@@ -15,7 +15,8 @@ from .values import Value
 from .yaml_nodes import find_documents
 
 _READ_TIMEOUT = Timer("read_timeout", "read_timeout: <ms>", milliseconds, default=60)
-_PROXY_PORTS = (Address("", 8000), Address("", 8443))
+# Its port is set elsewhere, and the usual 8000 is that of most app servers too.
+_NAMES = (Address("kong"),)
 _CONDITIONS = ("hosts", "methods", "paths", "headers", "snis")
 # Before format 3.0 a path with any other character was a regular expression.
 _PLAIN_PATH = re.compile(r"[\w.~/%-]*")
@@ -24,7 +25,7 @@ _PLAIN_PATH = re.compile(r"[\w.~/%-]*")
 def audit(configs: Configs) -> Iterator[Node]:
     for document in find_documents(configs, b"_format_version"):
         if "_format_version" in document and (routes := list(_routes(document))):
-            yield table.table_node("Kong", document.place, routes, listens=_PROXY_PORTS)
+            yield table.table_node("Kong", document.place, routes, listens=_NAMES)
 
 
 def _routes(document: Value) -> Iterator[Route]:

@@ -10,6 +10,8 @@ _COMMENT_END = re.compile(r"\*/\s*-?\}\}")
 _FIRST_WORD = re.compile(r"..[-+]?\s*(\$[\w.]*\s*:?=|\w*)")
 _INDENT = re.compile(r"\bn?indent\s+(\d{1,3})")
 _MARK = re.compile(r"__hole(\d{1,9})__")
+_TRAILING_MARK = re.compile(r"__hole\d{1,9}__\s*$")
+_NINDENT = re.compile(r"\bnindent\s+(\d{1,3})")
 _OPENERS = {"if", "range", "with", "define", "block", "for", "macro"}
 _ALTERNATIVES = {"else", "elif"}
 _CLOSERS = {"end", "endif", "endfor", "endblock", "endmacro", "endwith"}
@@ -114,3 +116,7 @@ def _lift_insertions(lines: list[str], template: Template) -> None:
             stated = _INDENT.search(template.restore(line))
             template.insertions.append((number, int(stated[1]) if stated else len(line) - len(line.lstrip())))
             lines[number] = ""
+        elif (trailing := _TRAILING_MARK.search(line)) and (stated := _NINDENT.search(template.restore(trailing[0]))):
+            # `labels: {{ ... | nindent 4 }}` prints from the next line on.
+            template.insertions.append((number + 1, int(stated[1])))
+            lines[number] = line[: trailing.start()]

@@ -9,6 +9,7 @@ from paylint.findings import Place
 
 from .values import Value
 
+_ENTRY_FORMS = {"json": '"{}": {}', "toml": "{} = {}"}
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = re.compile(r"(\d{1,12}(?:\.\d{1,12})?)(ns|us|µs|ms|s|m|h)")
 
@@ -55,7 +56,7 @@ class Timer:
         if not value:
             if self.default is None:
                 return Timeout.none(declared, self.setting)
-            return Timeout.default(self.default, declared, self.setting, self.fix, ceiling=self.ceiling)
+            return Timeout.default(self.default, declared, self.setting, self._fix(declared), ceiling=self.ceiling)
         amount = self.parse(value)
         if amount == 0 and self.zero_disables:
             return Timeout.none(value.place, self.setting)
@@ -64,7 +65,15 @@ class Timer:
         note = ""
         if self.ceiling is not None and amount > self.ceiling:
             amount, note = self.ceiling, f"{value.text} is more than the most allowed"
-        return Timeout.set(amount, value.place, self.setting, self.fix, ceiling=self.ceiling, note=note)
+        return Timeout.set(amount, value.place, self.setting, self._fix(value.place), ceiling=self.ceiling, note=note)
+
+    def _fix(self, place: Place) -> str:
+        """A fix that is written as YAML, in the syntax of a JSON or TOML file."""
+        entry = re.fullmatch(r"([\w./-]+): (\S+)", self.fix)
+        form = _ENTRY_FORMS.get(place.path.rpartition(".")[2])
+        if not entry or not form:
+            return self.fix
+        return form.format(entry[1], f'"{entry[2]}"' if entry[2].endswith("s") else entry[2])
 
 
 def _why_unknown(value: Value) -> str:

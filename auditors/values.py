@@ -26,7 +26,7 @@ class Value:
 
     data: dict[str, Value] | list[Value] | str | None
     place: Place
-    # An explicit YAML tag, such as "!Ref" or "!reset"; in Terraform, the resource that the value was read from.
+    # An explicit YAML tag, such as "!Ref" or "!reset". Other readers keep the value's source here: a resource, a flag.
     tag: str = ""
     # Not known until deployment. A string `data` then spells it, with `{{ expression }}` for each hole.
     unknown: bool = False

@@ -12,7 +12,7 @@ from paylint.chain.hops import HOLE, ConfigError
 from paylint.findings import Place
 
 from .templates import Template, mask_template
-from .values import Value
+from .values import Value, hole
 
 MAX_DEPTH = 100
 # Values that aliases may add to one file when written out.
@@ -112,6 +112,7 @@ class _Composer:
         self._insertions = template.insertions[::-1]
         self._open: list[_Collection] = []
         self._anchors: dict[str, tuple[Value, int, int]] = {}
+        self._hole_before_value = False
         self._size = 0
         self._aliased = 0
 
@@ -136,12 +137,13 @@ class _Composer:
         key = self._open[-1].key if self._open else None
         start = event.start_mark
         place = key.place if key is not None else Place(self._path, start.line + self._first_line, start.column + 1)
-        return Value(value, place, event.tag or "")
+        partial, self._hole_before_value = self._hole_before_value, False
+        return Value(value, place, event.tag or "", partial=partial)
 
     def _scalar(self, event: Any) -> None:
         spelling = self._template.restore(event.value)
         node = self._node(event, None if not event.style and spelling in _NULLS else spelling)
-        node.unknown = spelling != event.value
+        node.unknown = spelling != event.value or node.partial
         if event.anchor:
             self._anchors[event.anchor] = (node, 1, 0)
         self._attach(node)
@@ -202,7 +204,7 @@ class _Composer:
         """A repeated key: in a template the two are branches of a condition, otherwise the last wins."""
         if earlier is None or not self._template.has_alternatives or earlier.spelling == node.spelling:
             return node
-        return Value(f"{earlier.spelling} or {node.spelling}", earlier.place, unknown=True)
+        return hole("a condition", earlier.place)
 
     def _insert_hole(self, indentation: int) -> None:
         owner = next((each for each in reversed(self._open) if each.indentation <= indentation), None)
@@ -210,5 +212,9 @@ class _Composer:
             return
         if owner.indentation == indentation or owner.last is None:
             owner.node.partial = True
-        elif not owner.last.is_mapping and not owner.last.is_list:
+        elif owner.key is not None:
+            self._hole_before_value = True
+        elif owner.last.is_mapping or owner.last.is_list:
+            owner.last.partial = True
+        else:
             owner.last.unknown = True

@@ -13,6 +13,8 @@ from .timers import Timer
 from .toml_nodes import load_settings
 from .values import Value
 
+_TIMEOUT = Timer("timeout_seconds", "timeout_seconds: <s>", default=30)
+
 
 def audit(configs: Configs) -> Iterator[Node]:
     for path in configs.find(*(f"zappa_settings.{ending}" for ending in ("json", "yml", "yaml", "toml"))):
@@ -40,10 +42,8 @@ def _extended(stages: Value, name: str) -> Value:
 
 def _ways_in(name: str, settings: Value) -> Iterator[Node]:
     place, stage = settings.place, stage_of(name)
-    spelled = {"json": '"timeout_seconds": <s>', "toml": "timeout_seconds = <s>"}
-    timer = Timer("timeout_seconds", spelled.get(place.path.rpartition(".")[2], "timeout_seconds: <s>"), default=30)
     app = App(settings["app_function"].text.rpartition(".")[0], posixpath.dirname(place.path))
-    function = aws.lambda_node(name, place, timer.read(settings["timeout_seconds"], place), app, stage)
+    function = aws.lambda_node(name, place, _TIMEOUT.read(settings["timeout_seconds"], place), app, stage)
     if settings["apigateway_enabled"].flag is not False and settings["use_apigateway"].flag is not False:
         limit = aws.HTTP_API_SECONDS if settings["apigateway_version"].text == "v2" else aws.REST_API_SECONDS
         timeout = Timeout.default(

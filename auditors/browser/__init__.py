@@ -10,7 +10,8 @@ from typing import NamedTuple
 from paylint.chain.addresses import parse_address, url_path
 from paylint.chain.configs import Configs
 from paylint.chain.hops import HOLE, Hop, Node, Passage, Request, Resend, Timeout, least
-from paylint.chain.stages import stage_of, takes_real_payments
+from paylint.chain.stages import stage_of
+from paylint.findings import Place
 
 from .. import route_table as table
 from ..timers import Timer, milliseconds
@@ -45,13 +46,15 @@ def audit(configs: Configs) -> Iterator[Node]:
         return
     program = Program(configs)
     clients = Clients(program, (program.script(path) for path in setup if _sets_up(configs.text(path))))
-    posts: list[_Post] = []
+    folders: dict[str, str] = {}
+    by_stage: dict[str, list[_Post]] = defaultdict(list)
     for path in _sources(configs, _POST_MARKERS):
         if setup or path in timed:
+            stage = stage_of(posixpath.dirname(path))
+            folders.setdefault(stage, posixpath.dirname(path))
             with configs.reading(path):
-                posts += _posts(program.script(path), program, clients)
-    if posts:
-        yield _node(posts)
+                by_stage[stage] += _posts(program.script(path), program, clients)
+    yield from (_node(posts, folders[stage]) for stage, posts in by_stage.items() if posts)
 
 
 def _sets_up(text: str) -> bool:
@@ -70,7 +73,7 @@ def _sources(configs: Configs, markers: tuple[bytes, ...]) -> dict[str, None]:
 
 
 def _posts(script: Script, program: Program, clients: Clients) -> Iterator[_Post]:
-    """Every call is looked at from its opening bracket's name: `api.post(`, `api(`, `api.request(`, `fetch(`."""
+    """The calls `api.post(...)`, `api(...)`, `api.request(...)` and `fetch(...)` that make a POST."""
     names = {*script.occurrences("post"), *script.occurrences("fetch")}
     # A call that states its method in an object, which may be a few brackets deep.
     for index in script.occurrences("method"):
@@ -134,7 +137,7 @@ def _ky_resend(retry: Value) -> Resend | None:
     return Resend(retry["methods"].place, "after a 5xx or a reset", "remove `post` from `retry.methods`")
 
 
-def _node(posts: list[_Post]) -> Node:
+def _node(posts: list[_Post], folder: str) -> Node:
     """One node for all calls, found by the last segment of their paths."""
     by_ending: dict[str, list[tuple[str, str, Hop]]] = defaultdict(list)
     examples = []
@@ -153,8 +156,8 @@ def _node(posts: list[_Post]) -> Node:
             if (not host or HOLE in host or request.host in (None, host)) and _fits(path, request.path):
                 yield Passage((hop,), request)
 
-    places = [post.hop.timeout.place for post in posts]
-    place = next((each for each in places if takes_real_payments(stage_of(each.path))), places[0])
+    # The folder alone gives the stage: `preview.js` and `localCart.js` run in production too.
+    place = Place(posixpath.join(folder, ""), 1)
     return Node("browser", place, forward, examples=tuple(dict.fromkeys(examples)), position="outer")
 
 

@@ -34,8 +34,7 @@ def audit(configs: Configs) -> Iterator[Node]:
         for template in load_documents(configs, path):
             with configs.reading(path):
                 stack = Stack(configs, _resources(configs, template), {**gateways.BUILDERS, **edges.BUILDERS})
-                yield from stack.nodes(stack.of_type(*gateways.API_TYPES, *edges.BUILDERS))
-                yield from stack.nodes(gateways.functions_with_urls(stack))
+                yield from stack.nodes(stack.of_type(*gateways.API_TYPES, "AWS::Lambda::Url", *edges.BUILDERS))
 
 
 def _resources(configs: Configs, template: Value) -> Iterator[Resource]:
@@ -54,6 +53,10 @@ def _resources(configs: Configs, template: Value) -> Iterator[Resource]:
             folder = join(posixpath.dirname(template.place.path), code.text)
             properties["CodeUri"] = replace(code, data=folder if code.text and configs.is_folder(folder) else None)
         yield Resource(kind, name, Value(properties, declared.place, partial=declared["Properties"].partial))
+        if "FunctionUrlConfig" in properties:
+            # SAM declares this resource by itself, under this name.
+            link = {"TargetFunctionArn": Value("", declared.place, tag=name)}
+            yield Resource("AWS::Lambda::Url", f"{name}Url", Value(link, declared.place))
         yield from _events(name, properties.get("Events"))
 
 

@@ -1,7 +1,5 @@
 """API Gateway and Lambda in CloudFormation and SAM."""
 
-from collections.abc import Iterator
-
 from paylint.chain.hops import Node, Timeout
 
 from .. import aws
@@ -17,12 +15,6 @@ _REST_TYPES = ("AWS::ApiGateway::RestApi", "AWS::Serverless::Api")
 API_TYPES = (*_REST_TYPES, "AWS::ApiGatewayV2::Api", "AWS::Serverless::HttpApi")
 
 _FUNCTION_TIMEOUT = Timer("Timeout", "Timeout: <s>", default=3)
-
-
-def functions_with_urls(stack: Stack) -> Iterator[Resource]:
-    yield from (function for function in stack.of_type("AWS::Serverless::Function") if function["FunctionUrlConfig"])
-    for url in stack.of_type("AWS::Lambda::Url"):
-        yield from stack.referenced(url["TargetFunctionArn"])
 
 
 def _function(stack: Stack, function: Resource) -> Node:

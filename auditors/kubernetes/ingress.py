@@ -80,7 +80,8 @@ def _controller(ingress: Manifest, cluster: Cluster, services: Services) -> str:
     hinted = [
         known for known, prefixes in _ANNOTATION_PREFIXES.items() if any(key.startswith(prefixes) for key in keys)
     ]
-    if not hinted and any(_backend_config(rule) for rule in rules_of(ingress, services)):
+    backends = (rule.service[0] for rule in rules_of(ingress, services) if rule.service)
+    if not hinted and any(key in service.annotations for service in backends for key in _BACKEND_CONFIG):
         return "gce"
     return hinted[0] if len(hinted) == 1 else ""
 

@@ -18,7 +18,8 @@ from ..yaml_nodes import load_documents
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout", "DeploymentConfig", "Pod")
 ROUTERS = ("Ingress", "HTTPRoute", "VirtualService")
 _KINDS = (*WORKLOADS, *ROUTERS, "Service", "ConfigMap", "IngressClass", "BackendConfig", "IstioOperator", "List")
-_KIND = re.compile(rf"""(?:^kind|"kind")[ \t]*:[ \t]*["']?(?:{"|".join(_KINDS)})\b""", re.M)
+# At the start of a line, or as a JSON key. A pattern that begins with plain text is searched for far faster.
+_KIND = re.compile(rf"""kind(?:"|(?<![^\n]kind))[ \t]*:[ \t]*["']?(?:{"|".join(_KINDS)})\b""")
 
 
 @dataclass(frozen=True, eq=False)

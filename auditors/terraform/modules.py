@@ -187,6 +187,8 @@ class _Module:
         return self._instance(address, block, {})
 
     def _instance(self, address: str, block: Block, bound: dict[str, Value]) -> Value:
+        # A key such as `POST /{id}` must survive being spelled inside a hole.
+        address = address.replace("{", "(").replace("}", ")")
         scope = self._scope.binding(bound)
         self._plan.instances[address] = (block, scope)
         if block.type == "module" and "source" in block.attributes:

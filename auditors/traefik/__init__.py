@@ -8,6 +8,7 @@ from paylint.chain.addresses import parse_address, parse_port
 from paylint.chain.configs import Configs, nearness
 from paylint.chain.hops import Address, Hop, Node, Resend, Timeout, least
 from paylint.chain.stages import stage_of
+from paylint.findings import Place
 
 from .. import route_table as table
 from ..route_table import Rewrite, Route
@@ -23,6 +24,11 @@ def _duration(value: Value) -> float | None:
 
 _HEADER = Timer("responseHeaderTimeout", "responseHeaderTimeout: <s>s", _duration, zero_disables=True)
 _WRITE = Timer("writeTimeout", "writeTimeout: <s>s", _duration, zero_disables=True)
+
+
+def _read(timer: Timer, written: Value, declared: Place) -> Timeout:
+    """A flag, a variable or a label is fixed in its own spelling."""
+    return (replace(timer, fix=f"{written.tag}=<s>s") if written.tag else timer).read(written, declared)
 
 
 def audit(configs: Configs) -> Iterator[Node]:
@@ -88,7 +94,7 @@ class _Instance:
         middlewares = self._middlewares([*_names(point.at("http", "middlewares")), *_names(router["middlewares"])])
         balancers = self._balancers(_names(router["service"]))
         limits = [self._forwarding(balancer) for balancer in balancers] or [self._forwarding(router["service"])]
-        write = _WRITE.read(point.at("transport", "respondingtimeouts", "writetimeout"), router.place)
+        write = _read(_WRITE, point.at("transport", "respondingtimeouts", "writetimeout"), router.place)
         hop = Hop("Traefik", f"router {name}", least(*limits, write), _resend(middlewares))
         for route in rule_routes(router["rule"]) if router["rule"] else ():
             yield replace(
@@ -128,7 +134,7 @@ class _Instance:
         if written and written.text != "default@internal":
             missing = Value(None, written.place, unknown=True)
             transport = self._sections["serverstransports"].get("".join(_names(written)), missing)
-        return _HEADER.read(transport.at("forwardingtimeouts", "responseheadertimeout"), balancer.place)
+        return _read(_HEADER, transport.at("forwardingtimeouts", "responseheadertimeout"), balancer.place)
 
 
 def _resend(middlewares: list[Value]) -> Resend | None:

@@ -97,12 +97,12 @@ def _with_values_joined(words: Value) -> Value:
 
 
 def _pairs(entries: Value, variables: Variables) -> Iterator[tuple[str, Value]]:
-    """A mapping, or a list of `key=value`, with compose's variables filled in."""
+    """A mapping, or a list of `key=value`, with compose's variables filled in. Each value is tagged with its key."""
     written = [(f"{key}={value.pattern}", value.place) for key, value in entries.items()]
     written += [(entry.pattern, entry.place) for entry in entries if entries.is_list]
     for text, place in written:
         key, _, value = variables.interpolate(text, place).text.partition("=")
-        yield key.strip(), Value(value.replace(HOLE, "{{ a variable }}"), place, unknown=HOLE in value)
+        yield key.strip(), Value(value.replace(HOLE, "{{ a variable }}"), place, key.strip(), HOLE in value)
 
 
 def _tree(pairs: Iterable[tuple[str, Value]], place: Place) -> Value:

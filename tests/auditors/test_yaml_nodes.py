@@ -40,6 +40,7 @@ def test_empty_documents_are_dropped():
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
+CHAINED = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(500))
 
 
 @pytest.mark.parametrize(
@@ -47,11 +48,12 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\
     [
         (BOMB, r"line 1\d: aliases expand past"),
         ("[" * 100_000, "line 1: .*nest"),
+        (CHAINED, "line 100: nested deeper"),
         ("a: &a [*a]", "line 1: the alias"),
         ("a: 1\nb: [\nc: }", "line 3: not valid"),
         ("a: 1\nb: \0", "line 2: not valid"),
     ],
-    ids=["bomb", "deep", "cycle", "broken", "nul"],
+    ids=["bomb", "deep", "deep-aliases", "cycle", "broken", "nul"],
 )
 def test_bad_input_is_refused_with_its_line(text, message):
     with pytest.raises(ConfigError, match=message):
