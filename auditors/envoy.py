@@ -27,7 +27,7 @@ _STREAM_IDLE = _timer("stream_idle_timeout", 300)
 
 
 def audit(configs: Configs) -> Iterator[Node]:
-    for document in find_documents(configs, b"virtual_hosts"):
+    for document in find_documents(configs, "static_resources", "virtual_hosts"):
         resources = document["static_resources"]
         clusters = {cluster["name"].spelling: _endpoints(cluster) for cluster in resources["clusters"]}
         for listener in resources["listeners"]:

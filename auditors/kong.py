@@ -23,7 +23,7 @@ _PLAIN_PATH = re.compile(r"[\w.~/%-]*")
 
 
 def audit(configs: Configs) -> Iterator[Node]:
-    for document in find_documents(configs, b"_format_version"):
+    for document in find_documents(configs, "_format_version"):
         if "_format_version" in document and (routes := list(_routes(document))):
             yield table.table_node("Kong", document.place, routes, listens=_NAMES)
 

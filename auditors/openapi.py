@@ -20,7 +20,7 @@ _OTHER_METHODS = ("get", "put", "patch", "delete")
 
 
 def audit(configs: Configs) -> Iterator[Node]:
-    for document in find_documents(configs, _INTEGRATION.encode()):
+    for document in find_documents(configs, _INTEGRATION, "paths"):
         if document.place.path not in configs.claimed and ("openapi" in document or "swagger" in document):
             # Only an HTTP API's integrations have a payload format.
             rest = not any(integration["payloadFormatVersion"] for _, _, integration in _integrations(document))

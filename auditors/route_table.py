@@ -26,6 +26,8 @@ class PathRule:
     example: str
     # Every matching path begins with this, in lower case, so that a table need not try every rule.
     start: str = ""
+    # Likewise its last segment, where that is fixed.
+    ending: str = ""
 
 
 def prefix(text: str) -> PathRule:
@@ -68,7 +70,7 @@ def regex(pattern: str, place: Place, *, whole: bool = False, anchored: bool = T
 
 def caseless(rule: PathRule) -> PathRule:
     """For a rule that was made from lower-case text."""
-    return PathRule(lambda path: rule.matches(path.lower()), rule.example, rule.start)
+    return PathRule(lambda path: rule.matches(path.lower()), rule.example, rule.start, rule.ending)
 
 
 def template(text: str) -> PathRule:
@@ -77,6 +79,7 @@ def template(text: str) -> PathRule:
         lambda path: template_arguments(text, path) is not None,
         re.sub(r"/?\*$", "/", _PARAMETER.sub("1", text)),
         re.split(f"[{{*{HOLE}]", text)[0].rstrip("/").lower(),
+        "" if re.search(f"[{{*?\\[{HOLE}]", _ending(text)) or "+}" in text else _ending(text),
     )
 
 
@@ -106,6 +109,10 @@ def template_rank(text: str) -> tuple[int, ...]:
     """A full match beats a greedy one; then, segment by segment, plain text beats a parameter."""
     parts = text.strip("/").split("/")
     return (not _is_greedy(parts[-1]), *(0 if _is_greedy(part) else 1 if "{" in part else 2 for part in parts), 0)
+
+
+def _ending(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2].lower()
 
 
 def _is_greedy(segment: str) -> bool:
@@ -209,11 +216,11 @@ class _Table:
     def __init__(self, routes: list[Route], host_first: bool) -> None:
         self.routes = routes
         self._host_first = host_first
-        # From a host pattern to the start of a path to the numbers of the routes.
-        self._index: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        # From a host pattern to the start and ending of a path to the numbers of the routes.
+        self._index: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, route in enumerate(routes):
             for host in route.hosts or ["*"]:
-                self._index[host.lower()][route.path.start].append(number)
+                self._index[host.lower()][route.path.start, route.path.ending].append(number)
         self._patterns = sorted((host for host in self._index if not _named(host)), key=host_rank, reverse=True)
 
     def forward(self, request: Request) -> Iterator[Passage]:
@@ -233,12 +240,12 @@ class _Table:
     def _choose(self, host: str, path: str) -> Route | None:
         hosts = [host] if host in self._index else []
         hosts += [pattern for pattern in self._patterns if pattern != host and host_matches(pattern, host)]
-        starts = [path[:length].lower() for length in range(len(path) + 1)]
+        keys = [(path[:length].lower(), ending) for length in range(len(path) + 1) for ending in ("", _ending(path))]
         numbers = {
             number
             for name in (hosts[:1] if self._host_first else hosts)
-            for start in starts
-            for number in self._index[name].get(start, ())
+            for key in keys
+            for number in self._index[name].get(key, ())
         }
         candidates = (self.routes[number] for number in sorted(numbers))
         matching = (route for route in candidates if route.takes_post and route.path.matches(path))

@@ -18,7 +18,7 @@ _ALB_CONDITIONS = {"path": "path-pattern", "host": "host-header", "method": "htt
 
 
 def audit(configs: Configs) -> Iterator[Node]:
-    for document in find_documents(configs, b"functions"):
+    for document in find_documents(configs, "functions", "provider", "service"):
         if "service" in document and "provider" in document:
             with configs.reading(document.place.path):
                 yield from _ways_in(document, Variables(configs, document))

@@ -24,11 +24,11 @@ _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
-def find_documents(configs: Configs, *markers: bytes) -> Iterator[Value]:
-    """The documents of the YAML and JSON files that hold one of the markers as a key. No other file is parsed."""
-    keys = re.compile("(?:" + "|".join(re.escape(marker.decode()) for marker in markers) + r""")["']?[ \t]*:""")
-    for path in configs.find("*.yaml", "*.yml", "*.json", containing=markers):
-        if keys.search(configs.text(path)):
+def find_documents(configs: Configs, *keys: str) -> Iterator[Value]:
+    """The documents of the YAML and JSON files in which all these keys are written. No other file is parsed."""
+    patterns = [re.compile(re.escape(key) + r"""["']?[ \t]*:""") for key in keys]
+    for path in configs.find("*.yaml", "*.yml", "*.json", containing=(keys[0].encode(),)):
+        if all(pattern.search(configs.text(path)) for pattern in patterns):
             yield from load_documents(configs, path)
 
 

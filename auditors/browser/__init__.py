@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from paylint.chain.addresses import parse_address, url_path
@@ -77,7 +78,7 @@ def _posts(script: Script, program: Program, clients: Clients) -> Iterator[_Post
     names = {*script.occurrences("post"), *script.occurrences("fetch")}
     # A call that states its method in an object, which may be a few brackets deep.
     for index in script.occurrences("method"):
-        names.update(bracket - 1 for bracket in list(script.enclosing(index))[:2] if script.token(bracket) == "(")
+        names.update(bracket - 1 for bracket in islice(script.enclosing(index), 2) if script.token(bracket) == "(")
     for index in sorted(names):
         name, spans = script.token(index), script.arguments(index)
         is_method = name in ("post", "request") and script.token(index - 1) in (".", "?.")

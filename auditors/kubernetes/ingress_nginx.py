@@ -36,7 +36,8 @@ def controller_settings(configs: Configs, cluster: Cluster) -> list[Manifest]:
         if argument.startswith("--configmap=")
     }
     found = [each for each in cluster.of_kind("ConfigMap") if _configures_controller(each, stated)]
-    for document in find_documents(configs, _READ.encode(), _NEXT.encode(), _RETRY_ALL.encode()):
+    charts = (each for key in (_READ, _NEXT, _RETRY_ALL) for each in find_documents(configs, key, "controller"))
+    for document in dict.fromkeys(charts):
         for values in (document, document["ingress-nginx"], document.at("spec", "values")):
             if (settings := values.at("controller", "config")).is_mapping:
                 found.append(Manifest(Value({"data": settings}, settings.place), settings.place.path))

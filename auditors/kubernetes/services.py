@@ -119,4 +119,4 @@ def _labels(workload: Manifest) -> Value:
 
 def _ports(service: Manifest) -> list[Value]:
     """A Service that lists no port still leads somewhere."""
-    return list(service.spec["ports"]) or [service.body]
+    return [port for port in service.spec["ports"] if port.is_mapping] or [service.body]
