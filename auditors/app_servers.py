@@ -39,7 +39,8 @@ def server_node(hop: Hop, place: Place, app: App, listens: Sequence[Address], si
 
 def simple_server_nodes(command: Sequence[Word], site: Site) -> list[Node]:
     program, place = posixpath.basename(command[0].text), command[0].place
-    options = dict(read_options(command[1:], _SHORT, _SWITCHES))
+    switches = _SWITCHES - {"access-log"} if program == "daphne" else _SWITCHES
+    options = dict(read_options(command[1:], _SHORT, switches))
     if "version" in options or "help" in options:
         return []
     values = {name: word.text for name, word in options.items()}

@@ -66,9 +66,7 @@ class Loader:
         return self._trees[path]
 
     def _value(self, variable: re.Match[str]) -> str:
-        site = self._includes.site
-        fallback = None if site and site.open_environment else variable[2]
-        value = next(each for each in (self._includes.variable(variable[1]), fallback, HOLE) if each is not None)
+        value = next(each for each in (self._includes.variable(variable[1]), variable[2], HOLE) if each is not None)
         return value.replace("\n", " ")
 
     def _expanded(self, block: Directive, arguments: Sequence[str], depth: int) -> list[Directive]:

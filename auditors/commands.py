@@ -3,14 +3,15 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from paylint.chain.configs import is_under
-from paylint.chain.hops import HOLE, ConfigError, Node, Word
+from paylint.chain.hops import HOLE, App, ConfigError, Node, Word
 
 from .app_servers import SIMPLE_SERVERS, development_server_node, simple_server_nodes
 from .gunicorn import gunicorn_nodes
 from .ini import read_sections
+from .options import module_of
 from .shell import Shell
 from .shell_words import plain_words
 from .sites import Site
@@ -28,28 +29,36 @@ _SERVERS: dict[str, Callable[[Sequence[Word], Site], list[Node]]] = {
 # A file that holds none of these starts no app server by itself.
 SERVER_MARKERS = tuple(name.encode() for name in _SERVERS)
 
+_WORKERS = ("celery", "flower", "rq", "dramatiq", "arq", "taskiq")
 _SHELLS = ("sh", "bash", "ash", "dash", "zsh", "su")
 # These take a server's name as an argument without starting it. Any other program may be a wrapper.
 _NOT_WRAPPERS = re.compile(
     r"echo|printf|log\w*|info|warn|error|die|pip[\d.x]*|apt(-get)?|apk|yum|dnf|brew|p?kill(all)?|pgrep|pidof|[ef]?grep|ps"
     r"|which|type|hash|command|cp|mv|ln|rm|mkdir|touch|cat|ls|tail|sed|awk|ch(mod|own|grp)|user(add|mod)|add(user|group)"
-    r"|groupadd|systemctl|journalctl|service|supervisorctl|docker(-compose)?|podman|kubectl|ssh|git|make|celery|:"
+    r"|groupadd|systemctl|journalctl|service|supervisorctl|docker(-compose)?|podman|kubectl|ssh|git|make|:"
 )
 _PACKAGE_VERBS = ("install", "add", "remove", "uninstall", "show")
 _DEVELOPMENT_SERVER = re.compile(r"(manage\.py|django-admin) runserver|flask .*--(debug|reload)|fastapi dev")
 
 
-def started_by(command: Sequence[Word], site: Site) -> list[Node]:
-    """The app servers that a command may start. A fault in a file on the way is reported."""
+@dataclass
+class Started:
+    servers: list[Node] = field(default_factory=list)
+    # The last program that is no app server and yet says what the container is for: a script, or a task worker.
+    other: App | None = None
+
+
+def started_by(command: Sequence[Word], site: Site) -> Started:
+    """What a command may start. A fault in a file on the way is reported."""
     starter = _Starter()
     with site.configs.reading(site.origin):
         starter.run(command, site)
-    return starter.nodes
+    return Started(starter.nodes, starter.other)
 
 
 def started_by_line(line: Word, site: Site) -> list[Node]:
-    """As `started_by`, for a line that is given to a shell."""
-    return started_by(through_shell(line), site)
+    """The app servers of a line that is given to a shell."""
+    return started_by(through_shell(line), site).servers
 
 
 def started_by_supervisord(path: str, site: Site) -> list[Node]:
@@ -66,6 +75,7 @@ def through_shell(line: Word) -> list[Word]:
 class _Starter:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
+        self.other: App | None = None
         self._depth = self._scripts = 0
 
     def run(self, command: Sequence[Word], site: Site) -> None:
@@ -94,10 +104,15 @@ class _Starter:
         elif name == "supervisord":
             for path in _supervisord_files(command, site):
                 self.supervise(path, site)
+        elif name in _WORKERS:
+            self.other = App(foreign=True)
         elif name in _SHELLS:
             return self._shell(command, site)
         elif _DEVELOPMENT_SERVER.match(" ".join([name, *(word.text for word in command[1:8])])):
             self.nodes.append(development_server_node(command, site))
+        elif name.endswith(".py"):
+            self.other = App(module_of(name if command[0].text.startswith("/") else command[0].text), site.code_folder)
+            return False
         else:
             return self._script(command, site)
         return True
@@ -114,7 +129,7 @@ class _Starter:
     def _script(self, command: Sequence[Word], site: Site) -> bool:
         text = command[0].text
         name = posixpath.basename(text)
-        if text.startswith("-") or name.endswith(".py"):
+        if text.startswith("-"):
             return False
         # A bare name is looked for on the PATH, where only a file that the layout puts there can be ours.
         is_bare = "/" not in text and not name.endswith(".sh")

@@ -32,6 +32,8 @@ class Stack:
 
     path: str
     services: dict[str, Layers]
+    # Where its relative paths start: the folder of its first file.
+    folder: str
     stage: str = ""
 
 
@@ -41,7 +43,7 @@ def audit(configs: Configs) -> Iterator[Node]:
         variables = Variables(read_env_file(env_file, configs.text(env_file)) if env_file else {})
         for name, layers in stack.services.items():
             with configs.reading(stack.path):
-                service = _Service(configs, _with_extended(configs, layers), variables)
+                service = _Service(configs, _with_extended(configs, layers), variables, stack)
                 profiles = {stage_of(profile) for profile in service.last("profiles").texts}
                 stage = profiles.pop() if len(profiles) == 1 else ""
                 place = layers[-1].place if layers[-1].place.path == stack.path else Place(stack.path, 1)
@@ -62,14 +64,16 @@ def _stacks(configs: Configs) -> Iterator[Stack]:
     }
     stacks = {}
     for path, services in files.items():
-        base = bases.get(posixpath.dirname(path), path)
+        base = _base_of(path, bases)
         is_override = ".override." in path
         is_overlay = base != path and (is_override or any(_is_partial(each) for each in services.values()))
         layered = {name: [service] for name, service in files[base].items()} if is_overlay else {}
         for name, service in services.items():
             layered[name] = [*layered.get(name, ()), service]
         is_development = is_override and _DEVELOPMENT_SIGN.search(configs.text(path))
-        stacks[path] = Stack(path, layered, DEVELOPMENT if is_development else "")
+        stacks[path] = Stack(
+            path, layered, posixpath.dirname(base if is_overlay else path), DEVELOPMENT if is_development else ""
+        )
     for path, stack in list(stacks.items()):
         base = bases.get(posixpath.dirname(path), path)
         if base == path or base not in stacks or stack.stage:
@@ -80,6 +84,11 @@ def _stacks(configs: Configs) -> Iterator[Stack]:
         elif stage_of(posixpath.basename(path)) == PRODUCTION:
             stacks[base] = replace(stacks[base], stage=DEVELOPMENT)
     yield from (stack for path, stack in stacks.items() if path not in extended or path in bases.values())
+
+
+def _base_of(path: str, bases: dict[str, str]) -> str:
+    folder = posixpath.dirname(path)
+    return bases.get(folder) or bases.get(posixpath.dirname(folder), path)
 
 
 def _is_compose(path: str, text: str) -> bool:
@@ -114,7 +123,8 @@ def _with_extended(configs: Configs, layers: Layers) -> Layers:
 
 
 class _Service:
-    def __init__(self, configs: Configs, layers: Layers, variables: Variables) -> None:
+    def __init__(self, configs: Configs, layers: Layers, variables: Variables, stack: Stack) -> None:
+        self._stack = stack
         self._configs = configs
         self._layers = layers
         self._variables = variables
@@ -126,7 +136,7 @@ class _Service:
     def container(self, name: str, place: Place) -> Container:
         environment, is_open = self._environment()
         build = self.last("build", "context") or next((each for each in self._all("build")[::-1] if each.text), None)
-        context = self._path(build) if build else posixpath.dirname(place.path) if self.last("build") else None
+        context = self._path(build) if build else self._stack.folder if self.last("build") else None
         dockerfile = self._word(self.last("build", "dockerfile")).text or "Dockerfile"
         return Container(
             name,
@@ -156,7 +166,8 @@ class _Service:
 
     def _path(self, value: Value) -> str:
         written = re.sub(r"^\$\{?PWD\}?", ".", value.pattern)
-        return join(posixpath.dirname(value.place.path), self._variables.interpolate(written, value.place).text)
+        folder = self._stack.folder if value.place.path == self._stack.path else posixpath.dirname(value.place.path)
+        return join(folder, self._variables.interpolate(written, value.place).text)
 
     def _command(self, value: Value) -> list[Word] | None:
         if not value:

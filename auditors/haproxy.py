@@ -59,8 +59,7 @@ def _sections(configs: Configs, path: str) -> list[Directive]:
 
     def value(found: re.Match[str]) -> str:
         known = site.variable(found[1] or found[3]) if site else None
-        fallback = None if site and site.open_environment else found[2]
-        return next(each for each in (known, fallback, HOLE) if each is not None)
+        return next(each for each in (known, found[2], HOLE) if each is not None)
 
     sections: list[Directive] = []
     for number, line in enumerate(with_holes(configs.text(path)).split("\n"), 1):

@@ -14,7 +14,8 @@ from paylint.findings import Place
 from .sites import Site, launches
 
 MAX_DEPTH = 30
-MAX_DIRECTIVES = 500_000
+MAX_INCLUDES = 20_000
+MAX_DIRECTIVES = 300_000
 
 _TEMPLATE_ENDINGS = ("", ".template", ".j2", ".tmpl", ".erb")
 
@@ -52,7 +53,7 @@ class Includes:
         self._configs = configs
         self._main = main
         self._open = [main]
-        self._count = 0
+        self._count = self._entered = 0
         self._found: dict[tuple[str, str], list[str]] = {}
 
     def variable(self, name: str) -> str | None:
@@ -70,6 +71,9 @@ class Includes:
             raise ConfigError(f"the includes form a cycle: {cycle}", place.line, place.path)
         if len(self._open) > MAX_DEPTH:
             raise ConfigError(f"includes nest deeper than the limit of {MAX_DEPTH}", place.line, place.path)
+        self._entered += 1
+        if self._entered > MAX_INCLUDES:
+            raise ConfigError(f"it grows past the limit of {MAX_INCLUDES:,} includes", place.line, place.path)
         self._open.append(name)
         self._configs.claimed.add(name)
         yield

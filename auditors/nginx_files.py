@@ -14,7 +14,7 @@ from .directives import Directive, check_depth, parse_template
 from .includes import Includes, site_of
 from .nginx_syntax import parse_nginx
 
-_MARKERS = (b"_pass ", b"_pass\t", b"server_name", b"listen", b"upstream", b"_read_timeout", b"http {", b"http{")
+_MARKERS = (b"server", b"location", b"upstream", b"_read_timeout", b"include")
 _LOOKS_LIKE_NGINX = re.compile(
     r"^[ \t]*(?:(?:http|server|upstream[ \t]+\S+|location[ \t][^\n{]{1,300})\s{0,50}\{"
     r"|(?:proxy|uwsgi)_(?:read_timeout|next_upstream)\s[^\n;]{1,200};)",

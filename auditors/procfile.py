@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from paylint.chain.configs import Configs, join
-from paylint.chain.hops import HOLE, App, Container, Hop, Node, Target, Timeout, Word
+from paylint.chain.hops import HOLE, App, Container, DeclaredIn, Hop, Node, Target, Timeout, Word
 from paylint.findings import Place
 
 from .commands import started_by_line, through_shell
@@ -51,9 +51,16 @@ def _procfile(configs: Configs, path: str, manifest: str | None) -> Iterator[Nod
             servers = started_by_line(Word(web[1], Place(path, number)), replace(site, environment=environment))
             yield from servers
             if manifest:
-                is_other_language = re.match(r"\s*(node|npm|yarn|bundle|java)\b", web[1])
-                outermost = [node for node in servers if not any(node in other.upstreams for other in servers)]
-                yield _router(Place(manifest, 1), outermost or [App("", folder, foreign=bool(is_other_language))])
+                yield _router(Place(manifest, 1), _behind_router(configs, web[1], servers, folder))
+
+
+def _behind_router(configs: Configs, command: str, servers: list[Node], folder: str) -> Sequence[Target]:
+    # The nginx buildpack always reads this file.
+    nginx = join(folder, "config/nginx.conf.erb")
+    if "start-nginx" in command and configs.exists(nginx):
+        return [DeclaredIn(nginx)]
+    outermost = [node for node in servers if not any(node in other.upstreams for other in servers)]
+    return outermost or [App("", folder, foreign=bool(re.match(r"\s*(node|npm|yarn|bundle|java)\b", command)))]
 
 
 def _heroku_manifest(configs: Configs, procfile: str) -> str | None:

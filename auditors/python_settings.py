@@ -138,7 +138,5 @@ class _Reader:
         value = self._site.variable(self._value(call.args[0]))
         if value is not None:
             return value
-        if self._site.open_environment:
-            raise _Unknown
         fallbacks = [*call.args[1:], *(keyword.value for keyword in call.keywords if keyword.arg == "default")]
         return self._value(fallbacks[0]) if fallbacks else None

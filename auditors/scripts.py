@@ -23,7 +23,7 @@ def audit(configs: Configs) -> Iterator[Node]:
     bare = [path for path in configs.find_plain(containing=SERVER_MARKERS) if "." not in posixpath.basename(path)]
     for path in (*named, *bare):
         if path not in configs.claimed and is_script(path, configs.text(path)):
-            servers = started_by([Word(f"/{path}", Place(path, 1))], Site(configs, path))
+            servers = started_by([Word(f"/{path}", Place(path, 1))], Site(configs, path)).servers
             modules = {target.module for node in servers for target in node.upstreams if isinstance(target, App)}
             if not modules & started:
                 yield from servers

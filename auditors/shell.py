@@ -13,7 +13,7 @@ from paylint.findings import Place
 from .holes import with_holes
 from .shell_syntax import Case, Choice, Command, Function, Statement, Token, parse_script
 from .shell_words import MAX_WORDS, Variables
-from .sites import Site
+from .sites import Site, unseen_variables
 
 MAX_STEPS = 100_000
 MAX_CALL_DEPTH = 5
@@ -28,11 +28,12 @@ class Shell:
     def __init__(self, site: Site, arguments: Sequence[Word], run: Callable[[Sequence[Word], Site], None]) -> None:
         self._site = site
         self._run = run
-        self._variables = Variables(dict(site.environment), site.open_environment, arguments)
+        self._variables = Variables(dict(site.environment), arguments)
         self._exported = set(site.environment)
         self._exports_all = False
         self._functions: dict[str, tuple[str, list[Statement]]] = {}
         self._has_ended = False
+        self._tests_for_fallback = False
         self._path = ""
         self._depth = self._steps = 0
 
@@ -78,6 +79,8 @@ class Shell:
             raise ConfigError(f"the script takes more than the limit of {MAX_STEPS:,} steps to follow")
 
     def _choice(self, choice: Choice) -> bool | None:
+        # `if [ -z "$T" ]; then T=60; fi` is the long way to write a fallback, so `T` is taken to be unset.
+        self._tests_for_fallback = all(map(_only_assigns, (*choice.then, *choice.otherwise)))
         test = None if choice.test is None else self._block(choice.test)
         # In `migrate && serve`, the first command is meant to succeed.
         if test is None and choice.is_operator and choice.test and not _is_test(choice.test[-1]):
@@ -139,7 +142,7 @@ class Shell:
             values = self._variables.values
             self._spend(len(values) // 100)
             exported = {name: word for name, word in values.items() if self._exports_all or name in self._exported}
-            site = replace(self._site, environment=exported | assigned, open_environment=self._variables.is_open)
+            site = replace(self._site, environment=exported | assigned)
             self._run(words, site)
             self._has_ended = words[0].text == "exec" and len(words) > 1
         return None
@@ -166,7 +169,7 @@ class Shell:
             if path := self._site.locate(rest[0]):
                 self.follow_file(path)
             elif not rest[0].endswith("activate"):
-                variables.is_open = True
+                variables.values = self._site.configs.shared(unseen_variables) | variables.values
         elif name == "set" and rest:
             self._exports_all |= rest[0] == "-a" or "allexport" in rest
             if not rest[0].startswith(("-", "+")) or rest[0] == "--":
@@ -187,14 +190,18 @@ class Shell:
             inner = self._test(written[1:]) if words[1:2] != ["!"] else None
             return None if inner is None else not inner
         if len(words) == 2 and words[0] in ("-z", "-n"):
-            # `if [ -z "$T" ]; then T=60; fi` is the long way to write a fallback.
             lone = re.fullmatch(r'"?\$\{?([A-Za-z_]\w*)\}?"?', written[1].text)
-            if lone and lone[1] not in self._variables.values and not self._variables.is_open:
+            if lone and lone[1] not in self._variables.values and self._tests_for_fallback:
                 words[1] = ""
             return None if HOLE in words[1] else bool(words[1]) == (words[0] == "-n")
         if len(words) == 3 and words[1] in ("=", "==", "!=", "-eq", "-ne") and HOLE not in words[0] + words[2]:
             return fnmatchcase(words[0], words[2]) == (words[1] not in ("!=", "-ne"))
         return None
+
+
+def _only_assigns(statement: Statement) -> bool:
+    words = statement.words if isinstance(statement, Command) else None
+    return words is not None and all(_ASSIGNMENT.match(word.text) or word.text in _DECLARATIONS for word in words)
 
 
 def _is_test(statement: Statement) -> bool:

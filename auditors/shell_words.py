@@ -24,8 +24,6 @@ _ASSIGNMENT = re.compile(r"^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(.
 @dataclass
 class Variables:
     values: dict[str, Word] = field(default_factory=dict)
-    # More are set somewhere that the files do not show, so a fallback may not apply.
-    is_open: bool = False
     arguments: Sequence[Word] = ()
     # Of the word being expanded, for the variable that `${NAME:=value}` sets.
     _place: Place = field(default=Place("", 0), init=False)
@@ -117,7 +115,7 @@ class Variables:
     def _braced(self, braced: re.Match[str], depth: int) -> str:
         name, is_array, operator, operand = braced.groups()
         value = self._lookup(name)
-        if not operator or operator.endswith("?") or (value is None and self.is_open) or value == HOLE:
+        if not operator or operator.endswith("?") or value == HOLE:
             return HOLE if value is None else value.replace(" ", _BREAK) if is_array else value
         is_set = bool(value) if operator.startswith(":") else value is not None
         if is_set != operator.endswith("+"):

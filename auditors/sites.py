@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from paylint.chain.configs import Configs, is_under, join
 from paylint.chain.hops import HOLE, Word
+from paylint.findings import Place
 
 # Pairs of a deployed path and the project file or folder that is put there. Later ones cover earlier ones.
 Layout = tuple[tuple[str, str], ...]
@@ -19,7 +21,6 @@ class Site:
     # The file that starts the command.
     origin: str
     environment: Mapping[str, Word] = field(default_factory=dict)
-    open_environment: bool = False
     workdir: str = "/"
     layout: Layout = ()
     # The project folder that is deployed, where it is known.
@@ -61,6 +62,20 @@ class Site:
     def code_folder(self) -> str | None:
         placed = self.placed_at(".")
         return self.folder if placed is None else placed
+
+
+def unseen_variables(configs: Configs) -> dict[str, Word]:
+    """What an environment file that is not in the project may set: the names in its samples, with unknown values.
+
+    Any other variable is taken to be unset, so that its fallback applies. Pass this to `Configs.shared`.
+    """
+    return {
+        name[1]: Word(HOLE, Place(path, number))
+        for path in configs.find(".env*", "*.env", "env", "env[._-]*")
+        if re.search("example|sample|dist|template", path) and not path.endswith((".js", ".ts", ".md"))
+        for number, line in enumerate(configs.lines(path), 1)
+        if (name := re.match(r"\s*(?:export )?(\w+)=", line))
+    }
 
 
 @dataclass

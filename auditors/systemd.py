@@ -12,7 +12,7 @@ from paylint.chain.hops import Address, Node, Word
 from .commands import started_by
 from .ini import Section, read_sections
 from .shell_words import Variables, plain_words, read_env_file
-from .sites import Site
+from .sites import Site, unseen_variables
 
 
 def audit(configs: Configs) -> Iterator[Node]:
@@ -31,7 +31,7 @@ def audit(configs: Configs) -> Iterator[Node]:
             is_split = re.fullmatch(r"\$\w+", word.text)
             words += variables.expand(*word) if is_split else [_with_known(word, variables)]
         sockets = _activating_sockets(configs, path)
-        servers = started_by(words, site)
+        servers = started_by(words, site).servers
         yield from (
             replace(node, listens=(*node.listens, *sockets)) if node is servers[0] else node for node in servers
         )
@@ -53,13 +53,12 @@ def _site(configs: Configs, path: str, entries: list[tuple[str, Word]]) -> Site:
     for pair in (pair for key, word in entries if key == "Environment" for pair in plain_words(*word)):
         name, _, value = pair.text.partition("=")
         environment[name] = Word(value, pair.place)
-    is_open = False
     for word in (word for key, word in entries if key == "EnvironmentFile"):
         if file := site.locate(word.text.lstrip("-")):
             environment |= read_env_file(file, configs.text(file))
         else:
-            is_open = True
-    return replace(site, environment=environment, open_environment=is_open)
+            environment = configs.shared(unseen_variables) | environment
+    return replace(site, environment=environment)
 
 
 def _activating_sockets(configs: Configs, path: str) -> list[Address]:

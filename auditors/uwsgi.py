@@ -113,9 +113,7 @@ class _Reader:
             return None
         value = self.site.variable(operand)
         self._latest["_"] = value or ""
-        if value is None and self.site.open_environment:
-            return None
-        return (value is not None) == (condition == "if-env")
+        return None if value == HOLE else (value is not None) == (condition == "if-env")
 
     def _expanded(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from paylint.chain.addresses import host_matches
 from paylint.chain.hops import HOLE, Address, Node, Passage, Request, Target
@@ -26,10 +27,11 @@ class VirtualHost:
     upstreams: tuple[Target, ...]
     paths: tuple[str, ...]
 
-    @property
+    @cached_property
     def name(self) -> str | None:
-        plain = (name for name in self.names if name not in _PLACEHOLDERS and not set(name) & {"*", "~", "$", HOLE})
-        return next(plain, None)
+        """A name that leads here: a plain one if there is one, else a wildcard as it is written."""
+        names = (name for name in self.names if name not in _PLACEHOLDERS and not set(name) & {"~", "$", HOLE})
+        return min(names, key=lambda name: "*" in name, default=None)
 
     @property
     def is_named(self) -> bool:
@@ -65,10 +67,10 @@ class _Names:
             for name in host.names:
                 if name.startswith("~"):
                     self._regexes.append((name[1:], host))
-                elif "*" in name or HOLE in name:
+                    continue
+                self._exact[name].append(host)
+                if "*" in name or HOLE in name:
                     patterns.append((name, host))
-                else:
-                    self._exact[name].append(host)
         self._patterns = sorted(patterns, key=lambda each: host_rank(each[0].replace(HOLE, "*")), reverse=True)
 
     def matching(self, name: str) -> list[VirtualHost]:

@@ -211,6 +211,7 @@ class Container:
     # A value that comes from a secret is `HOLE`.
     environment: Mapping[str, Word] = field(default_factory=dict)
     # More variables come from somewhere that the files do not show, such as an `envFrom` that is not found.
+    # Those that a sample `.env` names are then unknown.
     open_environment: bool = False
     workdir: str = ""
     # The project's Dockerfile, build context and stage, where stated. Otherwise the image's name suggests one.

@@ -40,6 +40,8 @@ class Network:
         self._nodes = [node for node in nodes if node.position != "outer"]
         self._listeners: dict[tuple[str, int | None], list[tuple[Node, Address]]] = defaultdict(list)
         self._declared: dict[str, list[Node]] = defaultdict(list)
+        self._stages: dict[Node, str] = {}
+        self._answers: dict[tuple[Address, Node, str, str], list[tuple[Node, bool]]] = {}
         for node in self._nodes:
             for address in node.listens:
                 self._listeners[_index_key(address)].append((node, address))
@@ -49,11 +51,11 @@ class Network:
                     self._declared[path].append(node)
 
     def stage(self, node: Node) -> str:
-        if node.stage:
-            return stage_of(node.stage)
-        path = node.place.path
-        shared = nearness(path, self._shared_folder + "/")[0]
-        return stage_of(path.split("/", shared)[-1])
+        if node not in self._stages:
+            path = node.place.path
+            shared = nearness(path, self._shared_folder + "/")[0]
+            self._stages[node] = stage_of(node.stage or path.split("/", shared)[-1])
+        return self._stages[node]
 
     def start(self, node: Node) -> Link:
         return Link(node, Context(self.stage(node)))
@@ -130,6 +132,12 @@ class Network:
         neighbours = [node for node in sender.context.neighbours if node is not sender.node and _hears(node, address)]
         if neighbours:
             return [(node, False) for node in neighbours]
+        key = (address, sender.node, sender.context.stage, sender.context.home)
+        if key not in self._answers:
+            self._answers[key] = self._best_listeners(address, sender)
+        return self._answers[key]
+
+    def _best_listeners(self, address: Address, sender: Link) -> list[tuple[Node, bool]]:
         for candidates, assumed in self._candidates(address):
             fitting = [node for node in candidates if node is not sender.node and self._fits(node, sender.context)]
             if fitting:
@@ -167,8 +175,9 @@ class Network:
             stage = self.stage(node)
             return same_file, stage == context.stage if context.stage else takes_real_payments(stage), shared_folders
 
-        best = max(map(rank, nodes))
-        return [node for node in nodes if rank(node) == best]
+        ranks = {node: rank(node) for node in nodes}
+        best = max(ranks.values())
+        return [node for node in nodes if ranks[node] == best]
 
 
 def _index_key(address: Address) -> tuple[str, int | None]:
