@@ -25,10 +25,13 @@ _NAMES = [f"*{ending}" for ending in (*ENDINGS, ".html")]
 _LIBRARY_MARKERS = (b"axios", b"'ky'", b'"ky"')
 _SIGNAL_MARKERS = (b"AbortSignal.timeout", b"AbortController")
 _POST_MARKERS = (b".post", b"'POST'", b'"POST"', b"'post'", b'"post"')
+_NAMES_LIBRARY = re.compile(r"""axios(?:["'(]|\.[a-z])|ky["']""")
+_MAKES_POST = re.compile(r"""\.post\s*[(<]|method["']?\s*:\s*["'](?:POST|post)""")
 _NOT_SOURCE = re.compile(
-    r"(^|/)(dist|vendor|node_modules|__tests__|__mocks__)/|[.-](min|bundle|chunk|spec|test|d)\.\w+$"
+    r"(^|[/.])(dist|vendor|node_modules|__tests__|__mocks__)/|[.-](min|bundle|chunk|spec|test|d)\.\w+$"
 )
 _BUNDLE_LINE_LENGTH = 300
+_BUNDLE_LENGTH = 300_000
 
 _AXIOS = Timer("timeout", "timeout: <ms>", milliseconds, zero_disables=True)
 _KY = Timer("timeout", "timeout: <ms>", milliseconds, default=10)
@@ -41,7 +44,9 @@ class _Post(NamedTuple):
 
 
 def audit(configs: Configs) -> Iterator[Node]:
-    setup = _sources(configs, _LIBRARY_MARKERS)
+    setup = dict.fromkeys(
+        path for path in _sources(configs, _LIBRARY_MARKERS) if _NAMES_LIBRARY.search(configs.text(path))
+    )
     timed = _sources(configs, _SIGNAL_MARKERS)
     if not setup and not timed:
         return
@@ -50,7 +55,9 @@ def audit(configs: Configs) -> Iterator[Node]:
     folders: dict[str, str] = {}
     by_stage: dict[str, list[_Post]] = defaultdict(list)
     for path in _sources(configs, _POST_MARKERS):
-        if setup or path in timed:
+        text = configs.text(path)
+        # A script that neither names a client nor imports anything has none to post with.
+        if (path in setup or path in timed or (setup and "import " in text)) and _MAKES_POST.search(text):
             stage = stage_of(posixpath.dirname(path))
             folders.setdefault(stage, posixpath.dirname(path))
             with configs.reading(path):
@@ -69,7 +76,7 @@ def _sources(configs: Configs, markers: tuple[bytes, ...]) -> dict[str, None]:
         path
         for path in paths
         if stage_of(posixpath.dirname(path)) != "test"
-        and len(text := configs.text(path)) < _BUNDLE_LINE_LENGTH * (text.count("\n") + 10)
+        and len(text := configs.text(path)) < min(_BUNDLE_LINE_LENGTH * (text.count("\n") + 10), _BUNDLE_LENGTH)
     )
 
 

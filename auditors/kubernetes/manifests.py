@@ -19,7 +19,7 @@ WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout", 
 ROUTERS = ("Ingress", "HTTPRoute", "VirtualService")
 _KINDS = (*WORKLOADS, *ROUTERS, "Service", "ConfigMap", "IngressClass", "BackendConfig", "IstioOperator", "List")
 # At the start of a line, or as a JSON key. A pattern that begins with plain text is searched for far faster.
-_KIND = re.compile(rf"""kind(?:"|(?<![^\n]kind))[ \t]*:[ \t]*["']?(?:{"|".join(_KINDS)})\b""")
+_KIND = re.compile(rf"""kind(?:"|(?<![^\r\n]kind))[ \t]*:[ \t]*["']?(?:{"|".join(_KINDS)})\b""")
 
 
 @dataclass(frozen=True, eq=False)

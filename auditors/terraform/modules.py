@@ -19,6 +19,9 @@ from .syntax import Block, Expression, parse_file
 # Expressions and the members of their results, for one root module.
 MAX_STEPS = 5_000_000
 
+# Registry modules whose inputs have the names and defaults of the one resource that they declare.
+_WRAPPER_MODULES = {"terraform-aws-modules/lambda/aws": "aws_lambda_function"}
+
 
 class Folders:
     """The declarations of each folder, parsed once. Files that declare nothing of interest are not parsed."""
@@ -111,8 +114,14 @@ class _Module:
                 for address in (each.tag for each in instances.values() or instances):
                     if address in self._plan.modules:
                         yield from self._plan.modules[address].resources()
-                    elif address in self._plan.instances and kind != "module":
-                        yield Resource(kind, address, self._plan.instances[address][1].body(block))
+                    elif address in self._plan.instances and (type := self._type_of(kind, block)):
+                        yield Resource(type, address, self._plan.instances[address][1].body(block))
+
+    def _type_of(self, kind: str, block: Block) -> str:
+        if kind != "module":
+            return kind
+        source = block.attributes.get("source")
+        return _WRAPPER_MODULES.get(self._scope.evaluate(source).text, "") if source else ""
 
     def lookup(self, kind: str, name: str, place: Place) -> Value:
         if kind == "path":

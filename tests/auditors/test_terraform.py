@@ -160,6 +160,19 @@ def test_a_local_module_is_read_with_its_inputs_and_outputs():
     assert (ask(files).line, ask(files).source) == ("API Gateway 29 default > Lambda 12", "main.tf:3")
 
 
+def test_the_registrys_lambda_module_is_a_function():
+    call = block('module "pay"', 'source = "terraform-aws-modules/lambda/aws"')
+    api = rest_api().replace(TARGET, "module.pay.lambda_function_invoke_arn")
+    assert ask(main(call, api)).line == "API Gateway 29 default > Lambda 3 default"
+
+
+def test_an_ecs_task_without_a_command_runs_its_dockerfile():
+    listener = resource("aws_lb_listener", "tls", "load_balancer_arn = aws_lb.edge.arn", forward("default_action", "a"))
+    task = ecs("a", 'jsonencode([{ name = "web", image = "${aws_ecr_repository.web.repository_url}:1" }])')
+    files = {**main(balancer(), listener, task), "Dockerfile": "FROM python\nCMD gunicorn shop.wsgi"}
+    assert ask(files).line == "ALB 120 > gunicorn 30 default"
+
+
 def forward(name, group):
     return block(name, 'type = "forward"', f"target_group_arn = aws_lb_target_group.{group}.arn")
 

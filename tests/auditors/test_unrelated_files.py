@@ -2,8 +2,12 @@ import pytest
 from support.deployments import ask
 
 from paylint.auditors import yaml_nodes
+from paylint.auditors.browser import expressions
 
 UNRELATED = {
+    "static/list.js": "axios.get('/items')",
+    "static/form.js": "$.post('/api/pay')",
+    "static/everything.js": "axios.post('/api/pay')\n" * 20_000,
     "firebase.json": '// a comment\n{"functions": {"source": "functions"}}',
     "package-lock.json": '{"packages": {"axios": {"apiVersion": 1}}}',
     "vars/web.yml": "virtual_hosts: [\n",
@@ -14,6 +18,7 @@ UNRELATED = {
 
 def test_unrelated_files_are_not_even_parsed(monkeypatch):
     monkeypatch.setattr(yaml_nodes, "read_documents", lambda path, text: pytest.fail(f"{path} was parsed"))
+    monkeypatch.setattr(expressions, "Script", lambda path, text: pytest.fail(f"{path} was scanned"))
     answer = ask(UNRELATED)
     assert (answer.chains, answer.skipped) == ([], {})
 
