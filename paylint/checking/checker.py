@@ -47,7 +47,7 @@ class Checker:
             if self.progress:
                 project.progress = self.progress
             examination = examine(project, codes)
-            if entry and hasattr(project, "code_dependencies"):
+            if entry:
                 entry.store(project, examination)
         # The analysis parses only what can matter to it, but a file that was named matters to the person.
         for path in service.named.intersection(service.sources.python_files).difference(examination.skipped):

@@ -46,7 +46,7 @@ CHANGES = {
     "new file": lambda scratch: scratch.write({"shop/more.py": CHECKOUT}),
     "rename": lambda scratch: (scratch.root / "shop/checkout.py").rename(scratch.root / "shop/paying.py"),
     "deletion": lambda scratch: (scratch.root / "shop/gateway.py").unlink(),
-    "settings": lambda scratch: scratch.write({"paylint.toml": "min-read-timeout = 90"}),
+    "settings": lambda scratch: scratch.write({"paylint.toml": 'severity.PAY101 = "warning"'}),
     "comment": lambda scratch: scratch.write({"shop/labels.py": "a = 1  # paylint: ignore[PAY101] why"}),
     "binary": lambda scratch: scratch.write({"shop/labels.py": b"\0"}),
 }

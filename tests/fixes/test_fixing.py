@@ -35,7 +35,7 @@ def handlers(broad, narrow):
     return HANDLERS.replace("BROAD", broad).replace("NARROW", narrow)
 
 
-@pytest.mark.parametrize(("rule", "text"), [("PAY301", RETRY), ("PAY103", handlers("failed", "unknown"))])
+@pytest.mark.parametrize(("rule", "text"), [("PAY301", RETRY), ("PAY103", handlers("failed", "processing"))])
 def test_the_finding_goes_and_a_second_run_changes_nothing(tmp_path, rule, text):
     twice = text + "\n\n" + text[text.index("def pay") :].replace("def pay", "def pay_again")
     scratch = Scratch.within(tmp_path, {"pay.py": twice.replace("\n", "\r\n").encode()})
@@ -59,7 +59,7 @@ def test_diff_changes_nothing_and_git_can_apply_it(tmp_path):
 
 
 def test_a_fix_that_would_cause_another_finding_is_not_made(tmp_path):
-    text = handlers("unknown", "failed")
+    text = handlers("processing", "failed")
     scratch = Scratch.within(tmp_path, {"pay.py": text})
     assert scratch.paylint("check", "--select", "PAY103", "--fix").returncode == 1
     assert scratch.read("pay.py") == text
