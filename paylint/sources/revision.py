@@ -48,8 +48,10 @@ def sources_at(sources: SourceTree, commit: str, foreign_folders: tuple[str, ...
             for path in (changed - present) & blobs.keys()
             if not path.startswith(foreign_folders) and not is_test(path) and not is_in_foreign_folder(path)
         }
-        files = sorted((present & blobs.keys()) | deleted)
-        contents = _contents(sources.root, {path: blobs[path] for path in files if path in changed and blobs[path]})
+        # A submodule's past is not in this checkout, so its files count as unchanged.
+        submodules = tuple(path for path in blobs if path.endswith("/"))
+        files = sorted(deleted.union(path for path in present if path in blobs or path.startswith(submodules)))
+        contents = _contents(sources.root, {path: blobs[path] for path in files if path in changed and blobs.get(path)})
     except GitError as error:
         raise PaylintError(f"--since: {error}") from None
     return replace(
@@ -60,12 +62,14 @@ def sources_at(sources: SourceTree, commit: str, foreign_folders: tuple[str, ...
 
 
 def _blobs(root: Path, commit: str) -> dict[str, str]:
-    """Each file's object name; empty for a link, whose object holds a path and not what it points to."""
+    """Each file's object name; empty for a link and for a submodule (`path/`), whose contents are elsewhere."""
     blobs = {}
     for record in git_records(root, "ls-tree", "-r", "--long", commit):
         description, _, path = record.partition("\t")
         mode, kind, name, size = description.split()
-        if kind == "blob" and int(size) <= MAX_FILE_BYTES:
+        if kind == "commit":
+            blobs[f"{path}/"] = ""
+        elif int(size) <= MAX_FILE_BYTES:
             blobs[path] = "" if mode == _LINK_MODE else name
     return blobs
 

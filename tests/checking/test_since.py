@@ -40,6 +40,13 @@ def test_a_project_below_the_top_of_its_checkout(tmp_path):
     assert scratch.places("--since", "HEAD", folder="api") == ["shop/new.py:10"]
 
 
+def test_a_submodules_findings_are_not_new(tmp_path):
+    outer = Scratch.within(tmp_path, {f"library/{path}": text for path, text in SHOP.items()})
+    Scratch(outer.root / "library").commit()
+    assert outer.commit().places() == ["library/shop/checkout.py:10"]
+    assert outer.places("--since", "HEAD") == []
+
+
 def test_a_shallow_clone_is_told_what_to_fetch(branch, tmp_path):
     branch.commit().git("clone", "--depth=1", branch.root.as_uri(), str(tmp_path / "shallow"))
     clone = Scratch(tmp_path / "shallow")
