@@ -12,13 +12,14 @@ from paylint import __version__
 from paylint.errors import PaylintError
 from paylint.reports.escaping import printable
 
+# Each command's module and summary, so that `--help` imports none of them.
 _COMMANDS = {
-    "check": "paylint.cli.check",
-    "chain": "paylint.chain.command",
-    "audit": "paylint.audit.command",
-    "explain": "paylint.cli.manual",
-    "rules": "paylint.cli.manual",
-    "completion": "paylint.cli.manual",
+    "check": ("paylint.cli.check", "Check payment code and the configs in front of it."),
+    "chain": ("paylint.chain.command", "Show which hop in front of a route gives up first."),
+    "audit": ("paylint.audit.command", "Write a report on a whole project."),
+    "explain": ("paylint.cli.manual", "Print a rule's manual page."),
+    "rules": ("paylint.cli.manual", "List the rules."),
+    "completion": ("paylint.cli.manual", "Print a shell completion script."),
 }
 _EXAMPLES = """\b
 Examples:
@@ -36,8 +37,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(_COMMANDS[cmd_name]), cmd_name)
+        command: click.Command = getattr(import_module(_COMMANDS[cmd_name][0]), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

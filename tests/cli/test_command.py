@@ -125,6 +125,7 @@ def test_version_explain_and_rules():
     def output(*arguments):
         return CliRunner().invoke(cli, arguments).output
 
+    assert "paylint check --since main" in output("--help")
     assert output("--version") == f"paylint {__version__}\n"
     assert output("explain", "pay101") == output("explain", "timeout-as-failure") == all_rules()["PAY101"].page
     assert [line.split()[0] for line in output("rules").splitlines()] == list(all_rules())
