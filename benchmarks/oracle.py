@@ -1,7 +1,7 @@
-"""Run generated payment programs for real under each fault, and summarise what they did.
+"""Run generated payment programs for real under each fault, and list where the fault tables are wrong.
 
 python benchmarks/oracle.py                  2,000 programs
-python benchmarks/oracle.py --show 17        one program's source and observations
+python benchmarks/oracle.py --show 17        one program's source, observations and disagreements
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from oracle.grammar import generate
+from oracle.prediction import disagreements
 from oracle.runner import FAULTS, observe, observe_all
 
 STATUSES = ("succeeded", "failed", "unknown", "untouched")
@@ -31,21 +32,34 @@ def main():
     options = parser.parse_args()
     if options.show is not None:
         show(generate(options.show))
-        return
+        return 0
     started = time.perf_counter()
     seeds = range(options.first_seed, options.first_seed + options.programs)
     results = list(observe_all(map(generate, seeds)))
     print_summary(results)
-    print(f"\n{len(results):,} programs in {time.perf_counter() - started:.0f} s ({time.process_time():.0f} s of CPU)")
+    agreeing = sum(report_agreement(program, observed) for program, observed in results)
+    seconds = f"{time.perf_counter() - started:.0f} s ({time.process_time():.0f} s of CPU)"
+    print(f"\n{agreeing:,} of {len(results):,} programs agree under every fault, in {seconds}")
     if options.output:
         lines = [json.dumps({"program": program, "observed": seen}, default=asdict) + "\n" for program, seen in results]
         options.output.write_text("".join(lines), encoding="utf-8")
+    return int(agreeing < len(results))
+
+
+def report_agreement(program, observed):
+    """Print each disagreement; return whether there was none."""
+    found = disagreements(program, observed)
+    for each in found:
+        print(f"seed {program.seed} ({program.traits['client']}) {each}")
+    return not found
 
 
 def show(program):
     print(program.listing())
-    for fault, seen in observe(program).items():
+    observed = observe(program)
+    for fault, seen in observed.items():
         print(f"{fault:14}{seen.status:11}{f'{seen.keys} ({seen.requests})':20}{seen.escaped or ''}".rstrip())
+    report_agreement(program, observed)
 
 
 def print_summary(results):
@@ -60,4 +74,4 @@ def print_summary(results):
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
