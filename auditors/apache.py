@@ -12,6 +12,7 @@ from paylint.findings import Place
 
 from .apache_syntax import Loader
 from .directives import Directive
+from .first_match import FirstMatch, regex_start
 from .holes import whole_number, why_unknown
 from .route_table import substitute
 from .virtual_hosts import VirtualHost, host_nodes
@@ -77,6 +78,10 @@ class _Host:
             if each.name in ("proxypass", "proxypassmatch")
         ]
         self._rewrites = list(_proxying_rewrites(block))
+        self._mappings = FirstMatch(
+            (*self._rewrites, *reversed(self._located), *self._listed),
+            lambda mapping: [regex_start(mapping.pattern) if mapping.is_regex else mapping.pattern],
+        )
         self._balancers: dict[str, list[Directive]] = {}
         self._workers: dict[str, _Parameter | None] = {}
         in_order = {mapping.directive: mapping for mapping in (*self._listed, *self._located)}
@@ -123,7 +128,7 @@ class _Host:
         )
 
     def _serve(self, request: Request) -> Passage | None:
-        for mapping in (*self._rewrites, *reversed(self._located), *self._listed):
+        for mapping in self._mappings.candidates(request.path):
             url = _mapped(mapping, request.path)
             if url is None:
                 continue

@@ -10,7 +10,7 @@ from paylint.findings import Place
 
 from .holes import whole_number, why_unknown
 from .options import POSITIONAL, UNSEEN, module_of, read_options
-from .sites import Site, launches
+from .sites import Site, apps_of, launches
 
 _KINDS = {"uvicorn": "uvicorn", "daphne": "Daphne", "hypercorn": "Hypercorn", "waitress-serve": "Waitress"}
 _SHORT = {"b": "bind", "p": "port", "t": "http-timeout", "u": "unix-socket"}
@@ -23,11 +23,7 @@ SIMPLE_SERVERS = frozenset(_KINDS)
 
 def server_node(hop: Hop, place: Place, app: App, listens: Sequence[Address], site: Site, *, reloads: bool) -> Node:
     """A server that reloads on every edit is for development, whatever its file is called."""
-    if not reloads and takes_real_payments(stage_of(site.origin)):
-        started = site.configs.shared(launches)
-        started.servers.add(hop.kind)
-        started.modules.add(app.module)
-    return Node(
+    node = Node(
         hop.kind,
         place,
         lambda request: [Passage((hop,), request, (app,))],
@@ -35,6 +31,11 @@ def server_node(hop: Hop, place: Place, app: App, listens: Sequence[Address], si
         listens=tuple(listens),
         stage=DEVELOPMENT if reloads else stage_of(site.origin) if site.origin != place.path else "",
     )
+    if not reloads and takes_real_payments(stage_of(site.origin)):
+        started = site.configs.shared(launches)
+        started.servers.add(hop.kind)
+        started.apps |= apps_of(site.configs, [node])
+    return node
 
 
 def simple_server_nodes(command: Sequence[Word], site: Site) -> list[Node]:

@@ -10,6 +10,7 @@ from paylint.chain.hops import HOLE, Address, Hop, Node, Passage, Request, Resen
 from .caddy_matchers import Step, all_hold, steps_of, tests_in
 from .caddy_syntax import Loader
 from .directives import Directive
+from .first_match import FirstMatch
 from .route_table import substitute
 from .timers import Timer, go_duration
 from .values import Value
@@ -53,6 +54,7 @@ class _Site:
         self._options = options
         self._steps: dict[Directive, list[Step]] = {}
         self._plan(block, {})
+        self._indexes = {each: FirstMatch(steps, lambda step: step.starts) for each, steps in self._steps.items()}
         self._hosts = [
             name
             for steps in self._steps.values()
@@ -97,7 +99,9 @@ class _Site:
     def _run(self, block: Directive, request: Request, name: str) -> tuple[Step | None, Request, str]:
         """The step that answers, the request as it has become, and the name of the innermost block that chose it."""
         exclusive: set[str] = set()
-        for step in self._steps[block]:
+        # A rewrite changes the path that the later steps see.
+        rewrites = block.all("rewrite") or block.all("uri") or block.all("route") or block.name == "route"
+        for step in self._steps[block] if rewrites else self._indexes[block].candidates(request.path):
             directive = step.directive
             family = directive.name.removesuffix("_path")
             if family in exclusive or not all_hold(step.tests, request):

@@ -1,5 +1,6 @@
 """Caddy's request matchers, and the order in which it tries directives."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cmp_to_key
@@ -25,6 +26,10 @@ class Step(NamedTuple):
     @property
     def paths(self) -> list[str]:
         return [path for test in self.tests if test.name == "path" for path in test.arguments]
+
+    @property
+    def starts(self) -> list[str]:
+        return [re.split(r"[*?\[]", path)[0] for path in self.paths]
 
     @property
     def examples(self) -> list[str]:

@@ -174,17 +174,17 @@ class _Service:
             return None
         if value.is_list:
             return [self._word(each) for each in value]
-        return [self._on_its_line(word, value) for word in plain_words(*self._word(value))]
-
-    def _on_its_line(self, word: Word, command: Value) -> Word:
-        """Folded text has lost its line ends, so look for a flag's value in the lines that it was folded from."""
-        lines = self._configs.lines(command.place.path)
-        start = command.place.line - 1
-        if word.place != Place(command.place.path, command.place.line) or not re.search(r">-?\s*$", lines[start]):
-            return word
-        following = enumerate(lines[start + 1 : start + 1 + len(command.spelling.split())], start + 2)
-        number = next((number for number, line in following if word.text in re.split(r"\s+", line)), word.place.line)
-        return Word(word.text, Place(word.place.path, number))
+        words = plain_words(*self._word(value))
+        path, first = value.place.path, value.place.line
+        lines = self._configs.lines(path)[first - 1 : first + len(words)]
+        if not lines or not re.search(r">-?\s*$", lines[0]):
+            return words
+        # Folded text has lost its line ends, so look for each word in the lines that it was folded from.
+        found = {text: number for number, line in reversed(list(enumerate(lines, first))) for text in line.split()}
+        return [
+            Word(word.text, Place(path, found.get(word.text, first))) if word.place.path == path else word
+            for word in words
+        ]
 
     def _environment(self) -> tuple[dict[str, Word], bool]:
         environment: dict[str, Word] = {}

@@ -8,7 +8,7 @@ from paylint.chain.stages import DEVELOPMENT, stage_of, takes_real_payments
 
 from .commands import started_by
 from .images import OTHER_IMAGE, PROXY_IMAGE, Image, dockerfile_for, image_name, is_python_image, read_image
-from .sites import Site, launches, unseen_variables
+from .sites import Site, apps_of, launches, unseen_variables
 
 _PROXY_FOLDER = re.compile(
     r"/(etc|usr/local|opt)/.*(nginx|openresty|haproxy|caddy|apache2|httpd|traefik|envoy|kong)", re.I
@@ -40,6 +40,8 @@ def container_node(configs: Configs, container: Container, stage: str = "") -> N
     if servers and all(server.stage == DEVELOPMENT for server in servers):
         stage = DEVELOPMENT
     is_real = takes_real_payments(stage_of(stage or container.place.path))
+    if is_real:
+        configs.shared(launches).apps_in_containers |= apps_of(configs, servers)
     if image.path and ((servers and is_real) or (proxied and not servers)):
         configs.claimed.add(image.path)
     targets = (*proxied, *servers) or _without_known_server(configs, image, software, started.other)

@@ -11,6 +11,7 @@ from paylint.chain.hops import HOLE, Address, Hop, Node, Passage, Request, Resen
 from paylint.findings import Place
 
 from .directives import Directive
+from .first_match import FirstMatch
 from .haproxy_conditions import Conditions
 from .holes import why_unknown, with_holes
 from .includes import site_of
@@ -106,6 +107,7 @@ class _Frontend:
         self._proxy = proxy
         self._backends = backends
         self._choices = proxy.section.all("use_backend")
+        self._index = FirstMatch(self._choices, proxy.conditions.starts)
         self._hosts = [None, *proxy.conditions.examples(self._choices, "host")]
 
     def node(self) -> Node:
@@ -136,7 +138,8 @@ class _Frontend:
         after_front = _apply_rules(front, request)
         if after_front is None:
             return None
-        chosen = (each for each in self._choices if front.conditions.hold(each, after_front[0]))
+        candidates = self._index.candidates(after_front[0].path, f"@{request.host}")
+        chosen = (each for each in candidates if front.conditions.hold(each, after_front[0]))
         choice = next(chosen, front.settings.get("default_backend"))
         back = self._backends.get(choice.argument()) if choice else front
         if choice and back is None:

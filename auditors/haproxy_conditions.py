@@ -67,6 +67,12 @@ class Test:
             "dom": f".{value.strip('.')}." in f".{text}.",
         }.get(self._method)
 
+    def starts(self) -> list[str]:
+        """How the path, or `@` and the host, must start for this to hold."""
+        if self.subject not in ("path", "host") or self._method not in ("str", "beg"):
+            return [""]
+        return [f"@{value.partition(':')[0]}" if self.subject == "host" else value for value in self.values]
+
     def examples(self) -> Iterator[str]:
         for value in self.values:
             if self.subject == "host":
@@ -92,6 +98,13 @@ class Conditions:
             _all(_negated(self._term(term, request), negates) for negates, term in each) for each in alternatives
         )
         return _negated(outcome, "unless" in rule.arguments)
+
+    def starts(self, rule: Directive) -> Iterator[str]:
+        """For each way in which the condition can hold, the starts of its most telling term."""
+        for terms in [] if "unless" in rule.arguments else self._alternatives(rule):
+            tests = (term for negates, term in terms if not negates and not isinstance(term, str))
+            options = [[start for test in term for start in test.starts()] for term in tests]
+            yield from max(options, key=lambda starts: min(map(len, starts), default=0), default=[""])
 
     def examples(self, rules: Iterable[Directive], subject: str) -> list[str]:
         terms = (term for rule in rules for each in self._alternatives(rule) for _, term in each)

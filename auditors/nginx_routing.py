@@ -10,6 +10,7 @@ from paylint.chain.hops import HOLE, Request
 from paylint.chain.patterns import example_of, search
 
 from .directives import Directive
+from .first_match import FirstMatch, regex_start
 from .nginx_files import Server
 
 PASSES = ("proxy_pass", "uwsgi_pass", "fastcgi_pass", "grpc_pass", "scgi_pass")
@@ -62,17 +63,18 @@ class _Locations:
         self.exact: dict[str, Directive] = {}
         self.prefixes: dict[str, Directive] = {}
         self.named: dict[str, Directive] = {}
-        self.regexes: list[Directive] = []
+        regexes = []
         for location in block.all("location"):
             modifier, text = selector(location)
             if modifier.startswith("~"):
-                self.regexes.append(location)
+                regexes.append(location)
             elif text.startswith("@"):
                 self.named.setdefault(text, location)
             else:
                 # One that is all hole must not shadow `location /`.
                 key = _plain(text) if text.strip(HOLE + "/") or HOLE not in text else "/" + HOLE
                 (self.exact if modifier == "=" else self.prefixes).setdefault(key, location)
+        self.regexes = FirstMatch(regexes, lambda location: [regex_start(selector(location)[1])])
         if "/" + HOLE in self.prefixes:
             self.prefixes.setdefault("/", self.prefixes["/" + HOLE])
 
@@ -152,7 +154,7 @@ class _Visit:
             trail = None if inner is None else (*inner, prefix)
             if is_over or selector(prefix)[0] == "^~":
                 return trail, is_over
-        for location in locations.regexes:
+        for location in locations.regexes.candidates(path):
             modifier, pattern = selector(location)
             if self._match(pattern, path, modifier == "~*", location):
                 inner = self._find(location)[0]

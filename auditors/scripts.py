@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Iterator
 
 from paylint.chain.configs import Configs
-from paylint.chain.hops import App, Node, Word
+from paylint.chain.hops import Node, Word
 from paylint.findings import Place
 
 from .commands import SERVER_MARKERS, is_script, started_by, started_by_supervisord
-from .sites import Site, launches
+from .sites import Site, apps_of, launches
 
 ORDER = 2
 
@@ -18,12 +18,11 @@ def audit(configs: Configs) -> Iterator[Node]:
         if path not in configs.claimed:
             yield from started_by_supervisord(path, Site(configs, path))
     # A stray script proves little, so it counts only for an app that nothing else starts.
-    started = set(configs.shared(launches).modules)
+    started = set(configs.shared(launches).apps)
     named = configs.find("*.sh", "*.bash", containing=SERVER_MARKERS)
     bare = [path for path in configs.find_plain(containing=SERVER_MARKERS) if "." not in posixpath.basename(path)]
     for path in (*named, *bare):
         if path not in configs.claimed and is_script(path, configs.text(path)):
             servers = started_by([Word(f"/{path}", Place(path, 1))], Site(configs, path)).servers
-            modules = {target.module for node in servers for target in node.upstreams if isinstance(target, App)}
-            if not modules & started:
+            if not apps_of(configs, servers) & started:
                 yield from servers

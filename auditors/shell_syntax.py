@@ -79,7 +79,7 @@ def tokens(text: str, line: int = 1) -> Iterator[Token]:
         elif operator := _OPERATOR.match(text, start):
             end = operator.end()
             yield Token(operator[0][:2], line, is_operator=True)
-            while operator[0] == "\n" and heredocs:
+            while operator[0] == "\n" and heredocs and end < len(text):
                 closing = re.compile(rf"^[ \t]*{re.escape(heredocs.pop(0))}[ \t]*$", re.M).search(text, end)
                 end = closing.end() if closing else len(text)
         elif (end := _end_of_word(text, start)) > start:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from paylint.chain.hops import HOLE, Word
 from paylint.findings import Place
@@ -61,7 +62,7 @@ class Variables:
 
     def split(self, text: str, place: Place) -> list[Word]:
         """The words of a command line that no shell runs, so that `;` and `&&` are ordinary words."""
-        found = (token for token in tokens(text, place.line) if token.text != "\n")
+        found = islice((token for token in tokens(text, place.line) if token.text != "\n"), MAX_WORDS)
         words = [word for token in found for word in self.expand(token.text, Place(place.path, token.line))]
         return words[:MAX_WORDS]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from paylint.chain.configs import Configs, is_under, join
-from paylint.chain.hops import HOLE, Word
+from paylint.chain.hops import HOLE, App, Node, Word
 from paylint.findings import Place
 
 # Pairs of a deployed path and the project file or folder that is put there. Later ones cover earlier ones.
@@ -84,9 +84,21 @@ class Launches:
 
     # The containers that run a proxy.
     proxies: list[Site] = field(default_factory=list)
-    # The app servers, and the modules of their apps, that are started outside development.
+    # The app servers that are started outside development, and their apps as `apps_of` names them.
     servers: set[str] = field(default_factory=set)
-    modules: set[str] = field(default_factory=set)
+    apps: set[str] = field(default_factory=set)
+    apps_in_containers: set[str] = field(default_factory=set)
+
+
+def apps_of(configs: Configs, servers: Iterable[Node]) -> set[str]:
+    """The file of each server's app where there is one, since many services call their module `main`."""
+    return {
+        configs.ending_with(app.module.replace(".", "/") + ".py", f"{app.folder}/" if app.folder else node.place.path)
+        or app.module
+        for node in servers
+        for app in node.upstreams
+        if isinstance(app, App) and app.module
+    }
 
 
 def launches(configs: Configs) -> Launches:

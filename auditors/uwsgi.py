@@ -13,7 +13,7 @@ from .app_servers import server_node
 from .holes import why_unknown
 from .ini import read_sections
 from .options import POSITIONAL, UNSEEN, module_of, read_options
-from .sites import Site, launches
+from .sites import Site, apps_of, launches
 from .yaml_nodes import load_documents
 
 ORDER = 3
@@ -32,16 +32,16 @@ Options = list[tuple[str, Word]]
 
 def audit(configs: Configs) -> Iterator[Node]:
     """An ini file that nothing here starts, as under an emperor, unless its app is seen to be started another way."""
-    started = configs.shared(launches).modules - {""}
+    started = set(configs.shared(launches).apps)
     found: dict[str, list[Node]] = {}
     for path in configs.find("*.ini", "uwsgi*.conf", "uwsgi*.cfg", containing=(b"[uwsgi]",)):
         if path not in configs.claimed:
             with configs.reading(path):
                 reader = _Reader(Site(configs, path))
                 reader.read_file(path, "uwsgi")
-                names = {name for name, _ in reader.options}
-                if "emperor" not in names and _module(dict(reader.options)) not in started:
-                    found[path] = _nodes(reader.options, Place(path, 1), reader.site)
+                if "emperor" not in dict(reader.options):
+                    nodes = _nodes(reader.options, Place(path, 1), reader.site)
+                    found[path] = [] if apps_of(configs, nodes) & started else nodes
     yield from (node for path, nodes in found.items() if path not in configs.claimed for node in nodes)
 
 

@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from paylint.chain.ladder import draw_ladder
 from paylint.chain.linker import Chain
 from paylint.chain.loader import load_linker
 from paylint.chain.payments import Joiner, PaymentChain, patience
+from paylint.chain.stages import takes_real_payments
 from paylint.errors import PaylintError
 from paylint.loading import load_project
 from paylint.project import Project
@@ -35,10 +37,8 @@ STDIN_NAME = "stdin.yaml"
     help="A rendered template to read in the template's place; - for YAML on standard input. May be repeated.",
 )
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
-def chain(
-    path: Path, route: str | None, host: str | None, rendered: Sequence[BinaryIO], output_format: str, no_cache: bool
-) -> None:
+@click.option("--no-cache", is_flag=True, expose_value=False, help="As for `check`; this command stores no results.")
+def chain(path: Path, route: str | None, host: str | None, rendered: Sequence[BinaryIO], output_format: str) -> None:
     """Show the timeouts between a customer and each money call, and which gives up first."""
     if route is not None and not route.startswith("/"):
         raise PaylintError(f"--route takes a path that starts with /, such as /api/pay, not {route!r}")
@@ -57,7 +57,7 @@ def chain(
     else:
         width = min(shutil.get_terminal_size((100, 24)).columns, 120)
         nothing = f"No config here serves POST {host or ''}{route}." if route else "No proxy, gateway or server found."
-        click.echo("\n\n".join(draw_ladder(entry, show, width) for entry in entries) or printable(nothing))
+        click.echo("\n\n".join(_ladders(entries, show, width)) or printable(nothing))
     for each in skipped:
         click.echo(printable(f"not read: {each['path']}: {each['reason']}"), err=True)
     if skipped:
@@ -77,6 +77,16 @@ def _entries(
     for payment in Joiner(project, linker).of_every_route(host):
         slowest[payment.chain] = max(slowest.get(payment.chain, payment), payment, key=patience)
     return list(slowest.values())
+
+
+def _ladders(entries: Sequence[Chain | PaymentChain], show: Callable[[str], str], width: int) -> Iterator[str]:
+    """Production first, and one ladder for routes that differ only in their path."""
+    groups: dict[tuple[bool, object], list[tuple[str, Chain | PaymentChain]]] = defaultdict(list)
+    for entry in entries:
+        chain, call = (entry.chain, entry.route.call) if isinstance(entry, PaymentChain) else (entry, None)
+        groups[takes_real_payments(chain.stage), (chain.hops, chain.stage, call)].append((chain.request.path, entry))
+    for _, [(path, entry), *others] in sorted(groups.items(), key=lambda group: not group[0][0]):
+        yield draw_ladder(entry, show, width, [each for each in dict(others) if each != path])
 
 
 def _read_rendered(files: Sequence[BinaryIO], root: Path) -> dict[str, bytes]:

@@ -1,7 +1,7 @@
 """Draws a chain as a ladder: a bar for each hop against the money call's budget."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import click
@@ -25,8 +25,11 @@ class _Rung(NamedTuple):
     details: list[str]
 
 
-def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: int) -> str:
-    """The ladder with colour codes. `show` turns a project's path into the one to print."""
+def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: int, alike: Sequence[str] = ()) -> str:
+    """The ladder with colour codes. `show` turns a project's path into the one to print.
+
+    `alike` are the paths of other routes with the same hops and money call.
+    """
 
     def at(place: Place) -> str:
         return f"{show(place.path)}:{place.line}"
@@ -36,7 +39,10 @@ def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: 
     rungs = [_hop_rung(hop, chain, payment, at) for hop in chain.hops]
     if payment:
         rungs.append(_call_rung(payment, at))
-    lines = [click.style(printable(_title(chain, payment)), bold=True), "", *_draw_rungs(rungs, width), ""]
+    lines = [click.style(printable(_title(chain, payment)), bold=True)]
+    if alike:
+        lines += [click.style(line, dim=True) for line in _wrap(f"also {', '.join(alike)}", width)]
+    lines += ["", *_draw_rungs(rungs, width), ""]
     for label, colour, text in _verdicts(chain, payment, at):
         first, *rest = _wrap(text, width - len(label) - 2)
         lines += [f"  {click.style(label, fg=colour, bold=True)}{first}", *(" " * (len(label) + 2) + x for x in rest)]
@@ -117,7 +123,7 @@ def _verdicts(chain: Chain, payment: PaymentChain | None, at: Callable[[Place], 
         yield (
             "note: ",
             "yellow",
-            f"the limit of {unknown} is unknown and may be shorter; --rendered takes rendered files",
+            f"the limit of {unknown} is unknown and may be shorter",
         )
     for hop in chain.hops:
         if hop.resend:

@@ -82,6 +82,14 @@ class Linker:
         links = self._network.reach([way_in])
         return [target for link in links for target in link.node.upstreams if isinstance(target, App)]
 
+    def has_loose_ends(self, way_in: Node) -> bool:
+        """Whether some route may lead out of what the files show."""
+        return any(
+            not isinstance(target, App) and not self._network.links(link, [target], every=True)
+            for link in self._network.reach([way_in])
+            for target in link.node.upstreams or [Address()]
+        )
+
     def follow(self, way_in: Node, request: Request) -> Iterator[Chain]:
         """The chains from one way in, without outer hops."""
         waiting: list[tuple[Link, Chain, tuple[Node, ...]]]

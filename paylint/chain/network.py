@@ -49,6 +49,13 @@ class Network:
             if node.kind != "container":
                 for path in _with_folders(node.place.path):
                     self._declared[path].append(node)
+        self._hosted_kinds = {
+            (node.place.path, hosted.kind)
+            for node in self._nodes
+            for target in node.upstreams
+            if isinstance(target, DeclaredIn)
+            for hosted in self._declared.get(target.path, ())
+        }
 
     def stage(self, node: Node) -> str:
         if node not in self._stages:
@@ -141,8 +148,14 @@ class Network:
         for candidates, assumed in self._candidates(address):
             fitting = [node for node in candidates if node is not sender.node and self._fits(node, sender.context)]
             if fitting:
-                return [(node, assumed) for node in self._nearest(fitting, sender)]
+                nearest = self._nearest(fitting, sender)
+                return [(node, assumed or self._is_unmounted(sender, address, node)) for node in nearest]
         return []
+
+    def _is_unmounted(self, sender: Link, address: Address, listener: Node) -> bool:
+        """A config that names a stack's service, while the stack's proxy runs another one, may be a leftover."""
+        is_outside = address.host and not sender.context.home
+        return bool(is_outside) and (listener.place.path, sender.node.kind) in self._hosted_kinds
 
     def _candidates(self, address: Address) -> Iterator[tuple[list[Node], bool]]:
         """The listeners that an address may mean, surest first."""
@@ -168,12 +181,13 @@ class Network:
     def _nearest(self, nodes: list[Node], sender: Link) -> list[Node]:
         context = sender.context
 
-        def rank(node: Node) -> tuple[bool, bool, int]:
-            path = node.place.path
-            shared_folders = nearness(path, context.home or sender.node.place.path)[0]
-            same_file = path in (context.home, sender.node.place.path)
+        if same_file := [node for node in nodes if node.place.path in (context.home, sender.node.place.path)]:
+            return same_file
+
+        def rank(node: Node) -> tuple[bool, int]:
             stage = self.stage(node)
-            return same_file, stage == context.stage if context.stage else takes_real_payments(stage), shared_folders
+            shared_folders = nearness(node.place.path, context.home or sender.node.place.path)[0]
+            return stage == context.stage if context.stage else takes_real_payments(stage), shared_folders
 
         ranks = {node: rank(node) for node in nodes}
         best = max(ranks.values())

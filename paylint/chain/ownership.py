@@ -42,11 +42,9 @@ class Ownership:
             if app.folder is None:
                 return "assumed"
             return "shown" if is_under(view, app.folder) else None
-        if app not in self._entries:
-            self._entries[app] = self._entry_of(app)
         entry = self._entries[app]
         if entry is None:
-            return None
+            return self._without_its_module(app, view)
         root, path = entry
         reach = self._reach(path)
         if view in reach.files:
@@ -56,6 +54,15 @@ class Ownership:
         if reach.is_django or not self._sources.read(path):
             return "shown"
         return "assumed" if reach.is_dynamic else None
+
+    def _without_its_module(self, app: App, view: str) -> Certainty | None:
+        """An app that is not in the project is another service, unless it can only be the host of this code."""
+        package, _, name = app.module.rpartition(".")
+        if name not in ("wsgi", "asgi") or self._packages or not is_under(view, app.folder or ""):
+            return None
+        if package and f"/{package.replace('.', '/')}/" in f"/{view}":
+            return "shown"
+        return None if "wsgi" in self._modules or "asgi" in self._modules else "assumed"
 
     def _belongs_to_another(self, view: str, own_package: str) -> bool:
         folder = view.removesuffix(".py")
@@ -68,7 +75,8 @@ class Ownership:
         module = app.module.replace("/", ".").strip(".")
         folder = app.folder or ""
         paths = self._modules.get(module, ())
-        path = max(paths, key=lambda each: (is_under(each, folder), nearness(each, folder + "/")), default=None)
+        inside = [each for each in paths if each.startswith(folder + "/")] if folder else paths
+        path = max(inside or paths, key=lambda each: nearness(each, folder + "/"), default=None)
         if path is None:
             return None
         return "/".join(_parts(path)[: -len(module.split("."))]), path

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from paylint.chain.guesses import likeliest
-from paylint.chain.hops import Hop, Request
+from paylint.chain.hops import Hop, Node, Request
 from paylint.chain.linker import Chain, Linker, distinct
 from paylint.chain.loader import load_linker
 from paylint.chain.ownership import Ownership
@@ -53,9 +53,9 @@ class Joiner:
     def __init__(self, project: Project, linker: Linker) -> None:
         self._routes = project.payment_routes
         self._linker = linker
-        self._ownership = Ownership(
-            project.sources, (app for each in linker.ways_in for app in linker.apps_behind(each))
-        )
+        self._apps = {way_in: linker.apps_behind(way_in) for way_in in linker.ways_in}
+        self._loose = {way_in for way_in in linker.ways_in if linker.has_loose_ends(way_in)}
+        self._ownership = Ownership(project.sources, (app for apps in self._apps.values() for app in apps))
 
     def of_every_route(self, host: str | None = None) -> Iterator[PaymentChain]:
         by_view: dict[tuple[str | None, str], list[PaymentRoute]] = defaultdict(list)
@@ -65,7 +65,8 @@ class Joiner:
             request = Request(_PARAMETER.sub("1", path or ""), host)
             inner = self._on_any_path(view, host) if path is None else self._on_path(view, request)
             unserved = [Chain(request, inner_path=request.path)]
-            chains = self._linker.with_outer_hops(inner or unserved) or unserved
+            is_served = any(takes_real_payments(chain.stage) for chain in inner)
+            chains = self._linker.with_outer_hops(inner if is_served else [*inner, *unserved]) or unserved
             yield from (_joined(route, chain) for route in routes for chain in chains)
 
     def of_request(self, request: Request) -> list[Chain | PaymentChain]:
@@ -85,14 +86,17 @@ class Joiner:
         return joined
 
     def _on_path(self, view: str, request: Request) -> list[Chain]:
-        linker = self._linker
-        return self._leading_to(view, [chain for each in linker.ways_in for chain in linker.arriving_at(each, request)])
+        ways_in = (each for each in self._apps if each in self._loose or self._may_serve(each, view))
+        return self._leading_to(view, [chain for each in ways_in for chain in self._linker.arriving_at(each, request)])
+
+    def _may_serve(self, way_in: Node, view: str) -> bool:
+        return any(self._ownership.serves(app, view) for app in self._apps[way_in])
 
     def _on_any_path(self, view: str, host: str | None) -> list[Chain]:
         """For a view whose URL is not known: the hops that every route to its code passes."""
         found = []
         for way_in in self._linker.ways_in:
-            if not any(self._ownership.serves(app, view) for app in self._linker.apps_behind(way_in)):
+            if not self._may_serve(way_in, view):
                 continue
             chains = self._traced_to(view, list(self._linker.routes_of(way_in, host)))
             common = {hop for chain in chains[:1] for hop in chain.hops}.intersection(*(each.hops for each in chains))

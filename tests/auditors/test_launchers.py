@@ -173,3 +173,9 @@ def test_heroku_shows_by_its_manifest(manifest, expected):
 
 def test_heroku_runs_the_image_of_its_web_process():
     assert limits({"heroku.yml": "build:\n  docker:\n    web: Dockerfile", "Dockerfile": IMAGE}) == [[30, 11]]
+
+
+def test_a_dockerfile_is_dropped_only_where_a_container_starts_the_same_app():
+    files = {f"{folder}/{name}": text for folder in "ab" for name, text in (("Dockerfile", IMAGE), ("shop.py", ""))}
+    files["a/compose.yaml"] = f"services:\n  web:\n    image: ${{IMAGE}}\n    command: {SERVE} -t 90"
+    assert [chain.shortest.timeout.place.path for chain in chains(files)] == ["a/compose.yaml", "b/Dockerfile"]

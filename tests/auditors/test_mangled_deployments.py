@@ -85,7 +85,15 @@ FILES = {
           web) serve --threads ${N:-1};;
         esac""",
     "gunicorn.conf.py": 'import os\ntimeout = int(os.getenv("WAIT", 7)) + 1\nbind = [f":{8000}"]',
-    "uwsgi.ini": "[uwsgi]\nsocket = /run/u.sock\nmodule = other\nwait = 45\nif-env = X\nini = :b\nendif =\nharakiri = %(wait)",
+    "uwsgi.ini": """
+        [uwsgi]
+        socket = /run/u.sock
+        module = other
+        wait = 45
+        if-env = X
+        ini = :b
+        endif =
+        harakiri = %(wait)""",
     "shop.service": '[Service]\nEnvironment="W=46"\nExecStart=/bin/daphne -p 8001 \\\n  -t ${W} shop:app',
     "supervisord.conf": '[program:a]\ncommand=uvicorn shop:app\n  --port 8002\nenvironment=A="b"',
     "Procfile": "web: gunicorn shop:app -b :$PORT -t 47",

@@ -66,7 +66,11 @@ def test_proxies_in_a_row():
 
 def test_a_proxy_and_its_server_in_one_container():
     files = {
-        "Dockerfile": 'FROM python\nCOPY site /etc/nginx/sites-enabled/\nCOPY run.conf /etc/supervisor/conf.d/\nCMD ["supervisord"]',
+        "Dockerfile": """
+            FROM python
+            COPY site /etc/nginx/sites-enabled/
+            COPY run.conf /etc/supervisor/conf.d/
+            CMD ["supervisord"]""",
         "site": nginx("127.0.0.1:8000"),
         "run.conf": "[program:web]\ncommand=gunicorn shop:app",
     }
@@ -114,3 +118,9 @@ def test_unrelated_files_are_not_opened():
 )
 def test_stages(path, stage):
     assert stage_of(path) == stage
+
+
+def test_a_config_beside_the_one_that_is_mounted_is_only_assumed_to_run():
+    edge = "  edge: {image: nginx, volumes: ['./used.conf:/etc/nginx/conf.d/default.conf']}"
+    files = {"used.conf": nginx("web:8000", 1), "spare.conf": nginx("web:8000", 2), "compose.yaml": compose(9, edge)}
+    assert {chain.shortest.timeout.seconds: bool(chain.assumed) for chain in chains(files)} == {1: False, 2: True}

@@ -146,3 +146,9 @@ def test_declared_hops(routes, expected, server):
 def test_a_wrong_declared_hop_is_an_error(entry, message):
     with pytest.raises(PaylintError, match=message):
         blamed({"paylint.toml": ""}, settings=Settings(path="paylint.toml", hops=(entry,)))
+
+
+@pytest.mark.parametrize(("module", "expected"), [("shop.wsgi", "error"), ("platform.wsgi", "warning")])
+def test_a_plug_in_is_served_by_a_host_application_that_is_not_in_the_project(module, expected):
+    project = project_of({"Procfile": f"web: gunicorn {module}", "shop/views.py": ""}, payment_route())
+    assert [finding.severity or "error" for finding in hop_gives_up_first.check(project)] == [expected]

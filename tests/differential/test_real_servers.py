@@ -60,7 +60,8 @@ def assert_same_waiting(predict, ports, backend):
 
 def run_nginx(folder, port, http):
     paths = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    text = f"daemon off; master_process off; pid pid; error_log stderr; events {{}}\nhttp {{ access_log off; {paths}\n{http}}}"
+    main = "daemon off; master_process off; pid pid; error_log stderr; events {}"
+    text = f"{main}\nhttp {{ access_log off; {paths}\n{http}}}"
     (folder / "nginx.conf").write_text(text)
     return predictor("nginx.conf", text), running([program("nginx"), "-p", folder, "-c", "nginx.conf"], folder, port)
 
@@ -152,7 +153,8 @@ def test_haproxy_routing(tmp_path, backend):
     def config(host):
         *chosen, default = names = [next(numbers) for _ in range(4)]
         return (
-            f"defaults\n mode http\nfrontend {host}\n bind 127.0.0.1:{ports[host]}\n acl named {test()}\n acl named {test()}\n"
+            f"defaults\n mode http\nfrontend {host}\n bind 127.0.0.1:{ports[host]}\n"
+            f" acl named {test()}\n acl named {test()}\n"
             + "".join(f" use_backend b{name} {condition()}\n" for name in chosen)
             + f" default_backend b{default}\n"
             + "".join(
@@ -185,8 +187,10 @@ def test_haproxy_waiting_and_resending(tmp_path, backend):
         method = chance.choice(["if METH_POST", "if METH_GET", "unless METH_GET"])
         rule = chance.choice([f"disable-l7-retry {method}", f"set-timeout server {SHORT} {method}"])
         return (
-            f"defaults\n mode http\n{settings('option redispatch')}"
-            f"listen {host}\n bind 127.0.0.1:{ports[host]}\n{settings(f'http-request {rule}')} server one {backend.address}\n"
+            # Without the whole request in its buffer HAProxy cannot repeat it, and the body may come late.
+            f"defaults\n mode http\n option http-buffer-request\n{settings('option redispatch')}"
+            f"listen {host}\n bind 127.0.0.1:{ports[host]}\n"
+            f"{settings(f'http-request {rule}')} server one {backend.address}\n"
         )
 
     predict, server = run_haproxy(tmp_path, ports, {host: config(host) for host in ports})
