@@ -61,7 +61,7 @@ class Configs:
         """The file's text with `\\n` line ends; "" if it cannot be read, which is then reported."""
         if path not in self._texts:
             content = self._read(path) or b""
-            self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            self._texts[path] = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace"))
         return self._texts[path]
 
     def lines(self, path: str) -> Sequence[str]:

@@ -122,10 +122,11 @@ FRAGMENTS = [
         lambda text: text,
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.rstrip("\n"),
         lambda text: re.sub(r"(?<!\\)(?<!EOF)\n", "  \n\n", text),
     ],
-    ids=["clean", "BOM", "CRLF", "no last line end", "trailing blanks"],
+    ids=["clean", "BOM", "CRLF", "CR", "no last line end", "trailing blanks"],
 )
 def test_ordinary_ways_of_saving_change_nothing(save):
     found = limits({path: save(text).encode() for path, text in FILES.items()})
