@@ -7,7 +7,7 @@ from paylint.chain.configs import Configs
 from paylint.chain.hops import HOLE
 
 from .directives import Directive, TreeBuilder, check_depth, parse_template
-from .includes import Includes
+from .includes import TreeLoader
 
 _WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'|(\S+)""")
 _CONDITIONS = ("ifmodule", "ifdefine", "ifversion", "iffile")
@@ -31,22 +31,13 @@ def parse_apache(path: str, text: str) -> Directive:
     return tree.finish()
 
 
-class Loader:
+class Loader(TreeLoader):
     def __init__(self, configs: Configs, main: str) -> None:
-        self._configs = configs
-        self._main = main
-        self._includes = Includes(configs, main)
+        super().__init__(configs, main)
         self._defined: dict[str, str] = {}
-        self._trees: dict[str, Directive] = {}
 
-    def load(self) -> Directive:
-        tree = self._tree(self._main)
-        return Directive("", (), tree.place, self._expanded(tree, 0))
-
-    def _tree(self, path: str) -> Directive:
-        if path not in self._trees:
-            self._trees[path] = parse_template(parse_apache, path, self._configs.text(path))
-        return self._trees[path]
+    def _parse(self, path: str) -> Directive:
+        return parse_template(parse_apache, path, self._configs.text(path))
 
     def _expanded(self, block: Directive, depth: int) -> list[Directive]:
         check_depth(depth, block.place)

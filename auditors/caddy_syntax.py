@@ -8,7 +8,7 @@ from paylint.chain.configs import Configs
 from paylint.chain.hops import HOLE
 
 from .directives import Directive, TreeBuilder, check_depth, parse_template
-from .includes import Includes
+from .includes import TreeLoader
 
 _TOKEN = re.compile(
     r"""[^\S\n]+|\\\n|\#[^\n]*|(?P<end>\n)|"(?P<quoted>(?:\\.|[^"\\])*)"|`(?P<raw>[^`]*)`|<<(?P<heredoc>\w+)\n|(?P<word>\S+)""",
@@ -46,30 +46,19 @@ def parse_caddyfile(path: str, text: str) -> Directive:
     return tree.finish()
 
 
-class Loader:
+class Loader(TreeLoader):
     def __init__(self, configs: Configs, main: str) -> None:
-        self._configs = configs
-        self._main = main
-        self._includes = Includes(configs, main)
-        self._trees: dict[str, Directive] = {}
+        super().__init__(configs, main)
         self._snippets: dict[str, Directive] = {}
 
-    def load(self) -> Directive:
-        tree = self._tree(self._main)
-        return Directive("", (), tree.place, self._expanded(tree, (), 0))
-
-    def _tree(self, path: str) -> Directive:
-        if path not in self._trees:
-            self._trees[path] = parse_template(
-                parse_caddyfile, path, _VARIABLE.sub(self._value, self._configs.text(path))
-            )
-        return self._trees[path]
+    def _parse(self, path: str) -> Directive:
+        return parse_template(parse_caddyfile, path, _VARIABLE.sub(self._value, self._configs.text(path)))
 
     def _value(self, variable: re.Match[str]) -> str:
         value = next(each for each in (self._includes.variable(variable[1]), variable[2], HOLE) if each is not None)
         return value.replace("\n", " ")
 
-    def _expanded(self, block: Directive, arguments: Sequence[str], depth: int) -> list[Directive]:
+    def _expanded(self, block: Directive, depth: int, arguments: Sequence[str] = ()) -> list[Directive]:
         check_depth(depth, block.place)
         children = []
         for child in block.children:
@@ -78,15 +67,15 @@ class Loader:
             if name.startswith("("):
                 self._snippets[name.strip("()")] = child
             elif name != "import" or not rest:
-                children.append(Directive(name, rest, child.place, self._expanded(child, arguments, depth + 1)))
+                children.append(Directive(name, rest, child.place, self._expanded(child, depth + 1, arguments)))
             elif rest[0] in self._snippets:
                 with self._includes.entering(f"({rest[0]})", child.place):
-                    children += self._expanded(self._snippets[rest[0]], rest[1:], depth)
+                    children += self._expanded(self._snippets[rest[0]], depth, rest[1:])
             else:
                 paths = self._includes.files(rest[0], posixpath.dirname(child.place.path))
                 for path in (path for path in paths if path != child.place.path or "*" not in rest[0]):
                     with self._includes.entering(path, child.place):
-                        children += self._expanded(self._tree(path), rest[1:], depth)
+                        children += self._expanded(self._tree(path), depth, rest[1:])
         return children
 
 

@@ -19,7 +19,9 @@ from .route_table import substitute
 
 ORDER = 3
 
-_PROXY = re.compile(r"^[ \t]*(frontend|listen|backend)[ \t]+\S+([ \t]+(from[ \t]+\S+|\S*:\d+))?[ \t]*(#.*)?$", re.M)
+_PROXY = re.compile(
+    r"^[ \t]*(frontend|listen|backend)[ \t]+[^\s;{]+([ \t]+(from[ \t]+\S+|\S*:\d+))?[ \t]*(#.*)?$", re.M
+)
 _SETTING = re.compile(r"^[ \t]*(bind|default_backend|use_backend|server(-template)?)[ \t]+[^\n;{]+(\{.*)?$", re.M)
 _SECTIONS = re.compile("global|defaults|frontend|backend|listen|resolvers|peers|userlist|mailers|cache|ring|program")
 _WORD = re.compile(r"""#.*|(?:\\.|"[^"]*"|'[^']*'|[^\s#"'\\])+""")
@@ -44,7 +46,7 @@ def audit(configs: Configs) -> Iterator[Node]:
     files = {
         path: _proxies(_sections(configs, path))
         for path in paths
-        if _PROXY.search(text := configs.text(path)) and _SETTING.search(text) and not text.startswith("#!")
+        if _PROXY.search(text := with_holes(configs.text(path))) and _SETTING.search(text) and not text.startswith("#!")
     }
     # HAProxy can load a folder of files, in which a frontend's backend may be in another.
     by_folder: dict[str, dict[str, _Proxy]] = {}

@@ -1,16 +1,19 @@
 """Finds the project files that a proxy's `include` means, although it names them by their deployed paths."""
 
 import posixpath
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import cache
 
 from paylint.chain.configs import Configs, is_under, join, nearness
 from paylint.chain.hops import HOLE, ConfigError
 from paylint.chain.stages import PRODUCTION, stage_of, takes_real_payments
 from paylint.findings import Place
 
+from .directives import Directive
 from .sites import Site, launches
 
 MAX_DEPTH = 30
@@ -136,6 +139,26 @@ class Includes:
     def _of_this_stage(self, paths: list[str]) -> list[str]:
         stages = ("", stage_of(self._main) or PRODUCTION)
         return [path for path in paths if stage_of(path) in stages and path != self._main]
+
+
+class TreeLoader(ABC):
+    """Loads a main file with its includes in place."""
+
+    def __init__(self, configs: Configs, main: str) -> None:
+        self._configs = configs
+        self._main = main
+        self._includes = Includes(configs, main)
+        self._tree = cache(self._parse)
+
+    def load(self) -> Directive:
+        tree = self._tree(self._main)
+        return Directive("", (), tree.place, self._expanded(tree, 0))
+
+    @abstractmethod
+    def _parse(self, path: str) -> Directive: ...
+
+    @abstractmethod
+    def _expanded(self, block: Directive, depth: int) -> list[Directive]: ...
 
 
 def _fits(path: str, pattern: str) -> bool:

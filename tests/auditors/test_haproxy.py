@@ -1,5 +1,7 @@
 import pytest
-from support.chains import limits, only_chain
+from support.chains import limits, only_chain, project_of
+
+from paylint.chain.loader import load_linker
 
 
 def config(back="", front="", defaults="mode http", more=""):
@@ -94,3 +96,7 @@ def test_rules_that_answer_or_rewrite():
 )
 def test_resending(defaults, back, expected):
     assert bool(only_chain(config(back, defaults=f"mode http\n {defaults}")).hops[0].resend) == expected
+
+
+def test_another_format_with_the_same_words_is_passed_over():
+    assert load_linker(project_of({"radius": "server default {\nlisten {\n}\n}"})).ways_in == []
