@@ -54,7 +54,9 @@ def _title(chain: Chain, payment: PaymentChain | None) -> str:
     if payment and payment.route.path is None:
         title = "POST to a view whose URL the files do not show"
     elif chain.inner_path != chain.request.path:
-        title += f" → {chain.inner_path}"
+        title += f" → {payment.route.path if payment else chain.inner_path}"
+    elif payment:
+        title = f"POST {chain.request.host or ''}{payment.route.path}"
     return f"{title}  ({chain.stage})" if chain.stage else title
 
 

@@ -24,7 +24,7 @@ def test_the_ladder():
     project = project_of(SHOP | {"Procfile": "web: gunicorn shop:app -b :8000"}, payment_route("/api/{id}", "shop.py"))
     [entry] = Joiner(project, load_linker(project)).of_request(Request("/api/7"))
     assert click.unstyle(draw_ladder(entry, str, 100)).split("\n") == [
-        "POST /api/7",
+        "POST /api/{id}",
         "",
         "  nginx       ███████████               20 s           ◀ gives up first",
         "              nginx.conf:4 · location /api/ · proxy_read_timeout",
