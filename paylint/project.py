@@ -8,6 +8,7 @@ from paylint.analysis.code import Code
 from paylint.chain.routes import PaymentRoute
 from paylint.settings import Settings
 from paylint.sources.tree import SourceTree
+from paylint.timing.routes import payment_routes
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Project:
 
     @cached_property
     def payment_routes(self) -> tuple[PaymentRoute, ...]:
-        return ()
+        return payment_routes(self.code)
 
     @property
     def money_call_count(self) -> int:

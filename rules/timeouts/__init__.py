@@ -1,0 +1,1 @@
+"""How long a money call waits, and what cuts it short."""
