@@ -32,7 +32,9 @@ def finding(
     severity: Severity | None = None,
 ) -> Finding:
     steps = tuple(Step(note.site.place, note.message) for note in trail)
-    return Finding(rule, message, help, site.place, steps, severity, site.scope.qualname, call.site.place if call else None)
+    return Finding(
+        rule, message, help, site.place, steps, severity, site.scope.qualname, call.site.place if call else None
+    )
 
 
 def trail_to(cell: Cell, event: Event) -> tuple[Note, ...]:
@@ -40,7 +42,15 @@ def trail_to(cell: Cell, event: Event) -> tuple[Note, ...]:
     trail = event.trail if event.after_fault else cell.trail
     if event.at.scope is event.site.scope:
         return trail
-    return (*trail, Note(event.at, f"{event.at.scope.name}() {'makes' if event.returned else 'writes'} {event.spelling}" if event.spelling else f"in {event.at.scope.name}()"))
+    return (
+        *trail,
+        Note(
+            event.at,
+            f"{event.at.scope.name}() {'makes' if event.returned else 'writes'} {event.spelling}"
+            if event.spelling
+            else f"in {event.at.scope.name}()",
+        ),
+    )
 
 
 def way_to(flow: Flow) -> tuple[Note, ...]:
@@ -64,7 +74,13 @@ def open_state(code: Code, event: Event | None = None) -> str:
     for outcome in (Outcome.UNKNOWN, Outcome.PROCESSING):
         for each in sets:
             for member in each.named(outcome):
-                return f'"{member}"' if member == each.members[member] and member.islower() else f"{each.scope.name}.{member}" if each.scope.qualname else member
+                return (
+                    f'"{member}"'
+                    if member == each.members[member] and member.islower()
+                    else f"{each.scope.name}.{member}"
+                    if each.scope.qualname
+                    else member
+                )
     return f"a new UNKNOWN state in {sets[0].name}" if sets else "an unknown outcome"
 
 
@@ -87,7 +103,9 @@ def definite_failures(code: Code, send: Send) -> str:
 
 
 def how_to_pass_key(send: Send) -> str:
-    return send.provider.key.example if send.provider and send.provider.key.example else "the provider's idempotency key"
+    return (
+        send.provider.key.example if send.provider and send.provider.key.example else "the provider's idempotency key"
+    )
 
 
 def key_source(flow: Flow) -> str:
@@ -95,7 +113,16 @@ def key_source(flow: Flow) -> str:
     vocabulary = flow.world.knowledge.vocabulary
     for event in reversed(flow.success.run.log):
         if event.model and vocabulary.first_of(("payment_records", "maybe_payment_records"), event.model.name):
-            named = (name for name in event.model.bindings if vocabulary.has("key_fields", name) or name in ("key", "reference", "uuid"))
+            named = (
+                name
+                for name in event.model.bindings
+                if vocabulary.has("key_fields", name) or name in ("key", "reference", "uuid")
+            )
             return f"{event.model.name}.{next(named, 'id')}"
-    records = (name for function in flow.functions[::-1] for name in function.parameters if vocabulary.ends_with("payment_records", name))
+    records = (
+        name
+        for function in flow.functions[::-1]
+        for name in function.parameters
+        if vocabulary.ends_with("payment_records", name)
+    )
     return f"{record}.id" if (record := next(records, None)) else "the id of a record saved before the call"

@@ -36,7 +36,11 @@ class Code:
 
     @cached_property
     def money_calls(self) -> list[ProviderCall]:
-        return [call for call in self.provider_calls if call.send.role == "money"]
+        return [
+            call
+            for call in self.provider_calls
+            if any(flow.send.role == "money" for flow in call.flows if call.send.role == "money")
+        ]
 
     @cached_property
     def lookups(self) -> list[ProviderCall]:
@@ -66,7 +70,9 @@ class Code:
 
     @property
     def bounds_hit(self) -> list[str]:
-        unfinished = self._discovery.unfinished | {flow.entry for call in self.provider_calls for flow in call.flows if flow.is_unfinished}
+        unfinished = self._discovery.unfinished | {
+            flow.entry for call in self.provider_calls for flow in call.flows if flow.is_unfinished
+        }
         notices = [
             f"{function.module.path}:{function.node.lineno}: {function.qualname}() was not followed to its end, "
             f"being nested too deeply or taking more than {MAX_STEPS:,} steps"

@@ -2,28 +2,31 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
-from paylint.analysis.entries import is_entry_point
+from paylint.analysis.entries import is_entry_point, is_in_view_class
+from paylint.analysis.sieve import Sieve
 from paylint.faults.events import Kind, Link, Send
 from paylint.faults.interpreter import survey
 from paylint.faults.machine import World
+from paylint.faults.values import PARAMETER
+from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Function, Module, Scope
 
-MAX_PATH = 14
+MAX_PATH = 20
+MAX_LOOKUP_PATH = 8
 # How many callers up the purpose of a general helper's request is looked for.
-MAX_UNDECIDED_PATH = 6
+MAX_UNDECIDED_PATH = 7
 MAX_SENDS_A_FUNCTION = 400
-_MAY_CARRY = ("money", "lookup", "list", "search", "undecided")
-_HTTP_CALL = r"(?:\.(?:post|put|patch|request|stream)|urlopen|_request|(?:ession|lient|ttp|quests|ttpx|api)(?:\(\))?\.(?:get|send))\(|getattr\((?:requests|\S*(?:ession|lient)),|\.post\b"
-_OPERATION_LISTS = ("refund_words", "void_words", "payout_words", "capture_words", "authorize_words", "charge_words", "search_words")
 
 
 class Discovery:
     def __init__(self, world: World) -> None:
         self.world = world
-        self.sends: dict[Function, list[Send]] = {}
+        self.sends = world.sends
+        self._sieve = Sieve(world.knowledge)
+        world.may_send = self._sieve.may_send
         # Also the sends that this function's arguments show to be harmless.
         self.reached: dict[Function, list[tuple[Link, ...]]] = {}
         self.unfinished: set[Function] = set()
@@ -34,7 +37,7 @@ class Discovery:
         return self.world.program.files_containing([*self.world.knowledge.vocabulary.lists["money_fragments"], *taught])
 
     def run(self, progress: Callable[[int, int], None]) -> None:
-        waiting = deque(self._seeds())
+        waiting = deque(dict.fromkeys(self._seeds()))
         queued = set(waiting)
         tried: set[tuple[Function, Function, int]] = set()
         done = 0
@@ -44,7 +47,11 @@ class Discovery:
             progress(done := done + 1, done + len(waiting))
             before = {send.path[1:] for send in self.sends.get(function, ())}
             found = self._survey(function)
-            if not found or {send.path[1:] for send in found} == before:
+            if (
+                not found
+                or {send.path[1:] for send in found} == before
+                or min(len(send.path) for send in found) > MAX_PATH
+            ):
                 continue
             for caller in self._callers(function, found):
                 attempt = (caller, function, len(found))
@@ -58,11 +65,11 @@ class Discovery:
         if not run.finished:
             self.unfinished.add(function)
         sends = {event.send.path: event.send for event in run.log if event.kind is Kind.SEND and event.send}
-        found = [
-            send
-            for send in sends.values()
-            if send.role in _MAY_CARRY and len(send.path) <= (MAX_UNDECIDED_PATH if send.role == "undecided" else MAX_PATH)
-        ][:MAX_SENDS_A_FUNCTION]
+        # Ways that differ only in the middle, with the same handlers, would multiply at every caller.
+        distinct = {_outline(send): send for send in reversed(sends.values()) if _is_worth_climbing(send)}
+        found = [*distinct.values()][::-1][:MAX_SENDS_A_FUNCTION]
+        if len(found) < len(distinct) or any(len(send.path) > MAX_PATH for send in found):
+            self.unfinished.add(function)
         self.sends[function] = found
         self.reached[function] = list(sends)
         if found and not self.world.carries(function):
@@ -70,54 +77,56 @@ class Discovery:
         return found
 
     def _seeds(self) -> Iterator[Function]:
-        program, knowledge = self.world.program, self.world.knowledge
+        program = self.world.program
         money = self.money_files
         if not money:
             return
-        scopes = program.scopes_matching(_HTTP_CALL, [*money, *self._general_clients()])
-        for profile in knowledge.profiles:
-            if profile.calls:
-                names = sorted({*profile.methods, profile.sent_by} - {""})
-                hints = [*(name.partition(".")[0].lower() for name in profile.imports), *profile.hosts]
-                files = program.files_containing(hints, money) if profile.imports else money
-                scopes += program.scopes_matching(rf"\b(?:{'|'.join(map(re.escape, names))})(?:_async)?\b[(,)]", files)
-        scopes += program.scopes_matching(self._provider_call(), money)
-        yield from dict.fromkeys(function for scope in scopes if (function := _runnable(scope)))
-
-    def _provider_call(self) -> str:
-        """A method that may be a payment operation, on an object that may be a provider."""
-        lists = self.world.knowledge.vocabulary.lists
-        owners = {entry.split()[-1] for kind in ("provider_objects", "maybe_provider_objects", "provider_names") for entry in lists[kind]}
-        verbs = {entry.split()[0] for kind in _OPERATION_LISTS for entry in lists[kind]} | {"status", "lookup", "retrieve", "verify", "create", "execute"}
-        behind = "|".join(rf"(?<={owner}\.)|(?<={owner}\(\)\.)" for owner in sorted(owners | {"pay"}))
-        # From the dot, which is found quickly, looking back for the owner.
-        return rf"(?i)\.(?=(?:\w+(?:\(\))?\.){{0,2}}\w*(?:{'|'.join(sorted(verbs))})\w*[(,])(?:{behind})"
+        for path in [*money, *self._general_clients()]:
+            lines = self._sieve.lines_in(program.contents[path])
+            module = program.module(path) if lines else None
+            yield from (function for line in lines if module and (function := _runnable(module.scope_at(line))))
 
     def _general_clients(self) -> list[str]:
         """HTTP helpers that say nothing of money themselves, in a module that payment code names."""
         program = self.world.program
         money = set(self.money_files)
-        libraries = [name for profile in self.world.knowledge.profiles if profile.http for name in profile.imports if name != "http"]
+        libraries = [
+            name
+            for profile in self.world.knowledge.profiles
+            if profile.http
+            for name in profile.imports
+            if name != "http"
+        ]
         users = dict.fromkeys(path for name in libraries for path in program.files_naming(name) if path not in money)
         names = {path: path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] for path in users}
         return [path for path, name in names.items() if not money.isdisjoint(program.files_naming(name))]
 
     def _callers(self, function: Function, sends: list[Send]) -> Iterator[Function]:
         if isinstance(function.parent, Function):
+            self.world.leads.add(function.name)
             yield function.parent
             return
         name = function.owner.name if function.owner and function.name in ("__init__", "__call__") else function.name
-        if name.startswith(("__", "<")) or (is_entry_point(function) and self.world.knowledge.vocabulary.is_one("common_methods", name)):
+        common = self.world.knowledge.vocabulary.is_one("common_methods", name)
+        if name.startswith(("__", "<")) or (common and (is_entry_point(function) or is_in_view_class(function))):
             return
         program = self.world.program
+        self.world.leads.add(name)
         files = program.files_naming(name)
         if all(send.role == "undecided" for send in sends):
             money = set(self.money_files)
             files = [path for path in files if path in money or path == function.module.path]
-        common = self.world.knowledge.vocabulary.is_one("common_methods", name)
         if common:
             files = self._near(function, files)
-        for scope in program.scopes_naming(name, files, called=common):
+        for module in program.modules_matching(rf"{re.escape(name)} as ", files):
+            for alias in re.findall(rf"\b{re.escape(name)} as (\w+)", module.text):
+                self.world.leads.add(alias)
+                yield from (each for each in program.scopes_naming(alias) if isinstance(each, Function))
+        if function.owner is None:
+            yield from self._through_variable(function.module, name)
+        for scope in program.scopes_naming(
+            name, files, called=common or (len(words(name)) == 1 and "property" not in function.decorator_names)
+        ):
             if isinstance(scope, Function):
                 yield scope
             elif isinstance(scope, Module):
@@ -137,8 +146,20 @@ class Discovery:
             value = getattr(statements[-1], "value", None)
             source = "\n".join(module.lines[value.lineno - 1 : value.end_lineno]) if value else ""
             if re.search(rf"\b{re.escape(name)}\b(?!\()", source) and variable not in ("urlpatterns", "__all__"):
+                self.world.leads.add(variable)
                 users = self.world.program.scopes_naming(variable, self.world.program.files_naming(variable))
                 yield from (scope for scope in users if isinstance(scope, Function))
+
+
+def _outline(send: Send) -> Hashable:
+    return send.path[1], send.path[-2:], send.description, send.tries
+
+
+def _is_worth_climbing(send: Send) -> bool:
+    if send.role != "undecided":
+        return send.role == "money" or (send.role != "other" and len(send.path) <= MAX_LOOKUP_PATH)
+    # A caller can still say what it is for: by the address that it passes or, when it is near, by its name.
+    return len(send.path) <= (MAX_UNDECIDED_PATH if PARAMETER in send.request else 3)
 
 
 def _runnable(scope: Scope) -> Function | None:

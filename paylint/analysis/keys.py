@@ -9,7 +9,9 @@ from paylint.knowledge.profile import segments
 
 def happens_once(send: Send) -> bool:
     """It acts on one object that the provider already has, so a repeat is refused whatever its key."""
-    return send.operation in ("capture", "void") or segments(send.description.replace("/", ".").removesuffix("()"))[-1] in ("confirm", "pay", "execute", "paymentsdetail")
+    return send.operation in ("capture", "void") or segments(send.description.replace("/", ".").removesuffix("()"))[
+        -1
+    ] in ("confirm", "pay", "execute", "paymentsdetail")
 
 
 def lacks_key(send: Send) -> bool:
@@ -37,7 +39,9 @@ def _is_committed(flow: Flow, event: Event) -> bool:
     written = event.kind is not Kind.ASSIGN and not event.deferred
     saved = written or any(not each.deferred and each.kind is Kind.SAVE for each in later)
     # Code that commits by hand after the call has a transaction open during it.
-    by_hand = any(each.subject == "commit" for each in cell.after(Kind.COMMIT)) and not any(each.subject == "commit" for each in cell.before(Kind.COMMIT))
+    by_hand = any(each.subject == "commit" for each in cell.after(Kind.COMMIT)) and not any(
+        each.subject == "commit" for each in cell.before(Kind.COMMIT)
+    )
     return saved and not event.in_transaction and not (by_hand and event.statements[-1].scope in flow.functions)
 
 
@@ -54,9 +58,15 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
     if earlier:
         lost = not any(_is_committed(flow, event) for event in earlier) and _rolls_back(flow, earlier[0])
         return (earlier[0], True) if lost else None
-    if any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)) or cell.before(Kind.CREATE) and records(cell.before(Kind.CREATE), "payable_records"):
+    if (
+        any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE))
+        or cell.before(Kind.CREATE)
+        and records(cell.before(Kind.CREATE), "payable_records")
+    ):
         return None
-    later = records(cell.after(Kind.CREATE), *own) or ([] if records(cell.after(Kind.WRITE), *own) else records(cell.after(Kind.CREATE), "payable_records"))
+    later = records(cell.after(Kind.CREATE), *own) or (
+        [] if records(cell.after(Kind.WRITE), *own) else records(cell.after(Kind.CREATE), "payable_records")
+    )
     updated = [event for event in records(cell.after(Kind.WRITE), *own) if not among(event.record, Fresh)]
     return (later[0], False) if later and not updated else None
 

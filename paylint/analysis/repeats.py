@@ -36,15 +36,32 @@ def repeats(flow: Flow) -> Iterator[Repeat]:
             step = () if told else (Note(retry.site if retry else event.site, "the call is made again"),)
             yield Repeat(cell, retry, later, event.trail + step, new)
         if send.resent_by:
-            yield Repeat(cell, send.resent_by, None, (*cell.trail[:1], Note(send.resent_by.site, f"{send.resent_by.mechanism} sends it again")), [])
+            yield Repeat(
+                cell,
+                send.resent_by,
+                None,
+                (*cell.trail[:1], Note(send.resent_by.site, f"{send.resent_by.mechanism} sends it again")),
+                [],
+            )
         if (selection := _selected_again(cell)) and not is_resolver(flow):
-            step = (Note(selection.site, "the record is left as this query selects it, so the next run sends it again"),)
-            yield Repeat(cell, Retry(selection.site, "the next run of the job", None), None, cell.trail + step, remade_each_run(send.key), True)
+            step = (
+                Note(selection.site, "the record is left as this query selects it, so the next run sends it again"),
+            )
+            yield Repeat(
+                cell,
+                Retry(selection.site, "the next run of the job", None),
+                None,
+                cell.trail + step,
+                remade_each_run(send.key),
+                True,
+            )
 
 
 def remade_each_run(key: Key | None) -> list[Fresh]:
     """What a key is made from that a new run would make anew. A key that may be a stored one has none."""
-    reused = key and isinstance(key.value, Either) and any(not among(option.origins, Fresh) for option in key.value.options)
+    reused = (
+        key and isinstance(key.value, Either) and any(not among(option.origins, Fresh) for option in key.value.options)
+    )
     return [] if reused else varying(key)
 
 
@@ -54,7 +71,9 @@ def selection(flow: Flow) -> list[Condition]:
     if event is None:
         return []
     origins = flow.send.request.union(*(guard.origins for guard in event.guards))
-    return [found.condition for found in among(origins, Filter)] + [guard.condition for guard in event.guards if guard.condition]
+    return [found.condition for found in among(origins, Filter)] + [
+        guard.condition for guard in event.guards if guard.condition
+    ]
 
 
 def selected_outcomes(flow: Flow) -> set[Outcome | None]:
@@ -70,7 +89,9 @@ def is_resolver(flow: Flow) -> bool:
     if Outcome.UNKNOWN in outcomes:
         # A function that takes new payments too is the sender, which tolerates a second go.
         return named or not outcomes & {Outcome.INITIAL, Outcome.PENDING}
-    asked = any(event.send and event.send.role in ("lookup", "list", "search") for event in flow.success.before(Kind.SEND))
+    asked = any(
+        event.send and event.send.role in ("lookup", "list", "search") for event in flow.success.before(Kind.SEND)
+    )
     is_open = bool(outcomes & {Outcome.PROCESSING, Outcome.PENDING})
     aged = any(each.relation == "older" for each in selection(flow))
     return (is_open and named) or (Outcome.PROCESSING in outcomes and aged) or (named and asked)
@@ -82,7 +103,9 @@ def _selected_again(cell: Cell) -> Condition | None:
     event = flow.sending
     if event is None or is_view(flow.entry) or (_has_arguments(flow) and not is_task(flow.entry)):
         return None
-    in_loop = [found.condition for guard in event.guards if guard.condition is None for found in among(guard.origins, Filter)]
+    in_loop = [
+        found.condition for guard in event.guards if guard.condition is None for found in among(guard.origins, Filter)
+    ]
     query = next((each for each in in_loop if each.relation == "is" and each.states), None)
     if query is None or cell.resends:
         return None
@@ -93,7 +116,10 @@ def _selected_again(cell: Cell) -> Condition | None:
 def _has_arguments(flow: Flow) -> bool:
     spec = flow.entry.node.args
     required = flow.entry.parameters[bool(flow.entry.owner) : len(flow.entry.parameters) - len(spec.defaults)]
-    return any(flow.world.knowledge.vocabulary.first_of(("payment_records", "payable_records", "request_names"), name) for name in required)
+    return any(
+        flow.world.knowledge.vocabulary.first_of(("payment_records", "payable_records", "request_names"), name)
+        for name in required
+    )
 
 
 def _is_among(write: Event, states: tuple[Const, ...]) -> bool:
@@ -102,4 +128,8 @@ def _is_among(write: Event, states: tuple[Const, ...]) -> bool:
 
 def state_name(state: Const) -> str:
     """One spelling for `Status.IN_DOUBT` and `"in_doubt"`."""
-    return squash(state.value if isinstance(state.value, str) and len(state.value) > 2 else state.label.rpartition(".")[2] or str(state.value))
+    return squash(
+        state.value
+        if isinstance(state.value, str) and len(state.value) > 2
+        else state.label.rpartition(".")[2] or str(state.value)
+    )

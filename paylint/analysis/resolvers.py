@@ -12,23 +12,37 @@ from paylint.faults.events import Answer, Event, Kind, Note
 from paylint.faults.injection import Fault
 from paylint.faults.values import Const, Fresh, among, options
 from paylint.knowledge.vocabulary import Outcome
-from paylint.program.scopes import Site
+from paylint.program.scopes import Function, Site
 
 
 def failures_on(code: Code, *faults: Fault) -> Iterator[tuple[ProviderCall, Cell, Event]]:
     """The failure writes that these faults of a lookup lead to, for a payment that was already sent."""
     for call in code.lookups:
         for flow in call.flows:
-            if not _can_fail_payment(flow) or not _is_about_sent_payment(flow):
+            if not _can_fail_payment(flow) or _precedes_money_call(code, call) or not _is_about_sent_payment(flow):
                 continue
             for cell in flow.cells(*faults):
                 # A function that only reports what the lookup said decides nothing, unless it names a state.
-                yield from ((call, cell, write) for write in cell.failures if not write.returned or (write.state and write.state.label))
+                yield from (
+                    (call, cell, write)
+                    for write in cell.failures
+                    if not write.returned or (write.state and write.state.label)
+                )
 
 
 def _can_fail_payment(flow: Flow) -> bool:
     """A cheap test that spares most lookups their runs."""
     return any(MAY_FAIL.search(function.source) for function in flow.functions)
+
+
+def _precedes_money_call(code: Code, call: ProviderCall) -> bool:
+    """The same function goes on to charge or refund, and nothing says that it settles earlier payments."""
+    function = call.site.scope
+    sends = code.world.sends.get(function, []) if isinstance(function, Function) else []
+    later = [send for send in sends if send.role == "money" and send.path[1].site.order > call.site.order]
+    return any(send.operation != "capture" for send in later) and not code.vocabulary.has(
+        "resolver_words", function.name
+    )
 
 
 def _is_about_sent_payment(flow: Flow) -> bool:
@@ -43,7 +57,10 @@ def _is_about_sent_payment(flow: Flow) -> bool:
 def decided_by_answer(flow: Flow) -> Note | None:
     """Where a lookup's answer decides a payment's state, or whether money is sent."""
     vocabulary = flow.world.knowledge.vocabulary
-    if any(vocabulary.has("report_words", f"{function.qualname} {function.module.name.rpartition('.')[2]}") for function in flow.functions) and not is_resolver(flow):
+    if any(
+        vocabulary.has("report_words", f"{function.qualname} {function.module.name.rpartition('.')[2]}")
+        for function in flow.functions
+    ) and not is_resolver(flow):
         return None
     cell = flow.success
     for event in cell.after(Kind.WRITE, Kind.SEND):
@@ -53,7 +70,10 @@ def decided_by_answer(flow: Flow) -> Note | None:
             if event.kind is Kind.WRITE and not any(each.kind == "row" for each in among(event.record, Fresh)):
                 return Note(event.site, f"its result decides the {event.field} that is stored")
     entry = flow.entry
-    gives_verdict = any(ending.kind == "return" and any(getattr(each, "value", True) is not None for each in options(ending.value)) for ending in cell.run.endings)
+    gives_verdict = any(
+        ending.kind == "return" and any(getattr(each, "value", True) is not None for each in options(ending.value))
+        for ending in cell.run.endings
+    )
     asks = vocabulary.has("resolver_words", entry.name) or vocabulary.has("already_paid_words", entry.name)
     return Note(entry.site, f"{entry.name}() answers from its result") if asks and gives_verdict else None
 
@@ -63,7 +83,9 @@ def replays(flow: Flow) -> bool:
     if not is_resolver(flow):
         return False
     # A refund decided by a lookup is a mutation of its own, unless it is refunds that are being settled.
-    settles_refunds = any("refund" in f"{function.name} {function.parameters}".lower() for function in flow.functions[:1]) or any("refund" in each.site.scope.name for each in selection(flow))
+    settles_refunds = any(
+        "refund" in f"{function.name} {function.parameters}".lower() for function in flow.functions[:1]
+    ) or any("refund" in each.site.scope.name for each in selection(flow))
     return flow.send.operation != "refund" or settles_refunds
 
 
@@ -78,11 +100,25 @@ def is_sent_state(code: Code, state: Const, write: Event) -> bool:
     """UNKNOWN and PROCESSING mean sent. PENDING does where a money call is seen to leave such a record in it."""
     outcome = outcome_of(code.vocabulary, state)
     kinds = ("payment_records", "maybe_payment_records")
-    if outcome is Outcome.UNKNOWN or (outcome is Outcome.PROCESSING and code.vocabulary.first_of(kinds, f"{write.subject} {write.field} {write.site.scope.name}")):
+    if outcome is Outcome.UNKNOWN or (
+        outcome is Outcome.PROCESSING
+        and code.vocabulary.first_of(kinds, f"{write.subject} {write.field} {write.site.scope.name}")
+    ):
         return True
-    left = (each for _, flow in code.money_flows() for each in flow.success.run.log if each.kind is Kind.WRITE and (each.after_fault or each in flow.success.events))
-    return bool(outcome and outcome.is_open) and any(each.state and state_name(each.state) == state_name(state) and _same_record(each, write) for each in left)
+    left = (
+        each
+        for _, flow in code.money_flows()
+        for each in flow.success.run.log
+        if each.kind is Kind.WRITE and (each.after_fault or each in flow.success.events)
+    )
+    return bool(outcome and outcome.is_open) and any(
+        each.state and state_name(each.state) == state_name(state) and _same_record(each, write) for each in left
+    )
 
 
 def _same_record(one: Event, other: Event) -> bool:
-    return one.model is other.model if one.model and other.model else one.subject.lower().removesuffix("s") == other.subject.lower().removesuffix("s")
+    return (
+        one.model is other.model
+        if one.model and other.model
+        else one.subject.lower().removesuffix("s") == other.subject.lower().removesuffix("s")
+    )

@@ -30,30 +30,46 @@ class StateSet:
     vocabulary: Vocabulary
 
     def named(self, *outcomes: Outcome) -> list[str]:
-        return [name for name, value in self.members.items() if (self.vocabulary.outcome(name) or self.vocabulary.outcome(value)) in outcomes]
+        return [
+            name
+            for name, value in self.members.items()
+            if (self.vocabulary.outcome(name) or self.vocabulary.outcome(value)) in outcomes
+        ]
 
     def holds(self, write: Event) -> bool:
         """Whether a write stores one of these states."""
         state = write.state
         if state and state.label:
             member = state.label.rpartition(".")[2]
-            return member in self.members and (state.owner is self.scope if state.owner else not isinstance(self.scope, Class) or self.name.endswith(state.label.partition(".")[0]))
+            return member in self.members and (
+                state.owner is self.scope
+                if state.owner
+                else not isinstance(self.scope, Class) or self.name.endswith(state.label.partition(".")[0])
+            )
         if state and squash(str(state.value)) not in {squash(each) for pair in self.members.items() for each in pair}:
             return False
         if write.returned and not state:
             return False
         if write.model:
             declared = write.model.bindings.get(write.field)
-            return write.model in (self.scope, self.scope.parent) or bool(declared and self.name in ast.unparse(declared[-1]))
+            return write.model in (self.scope, self.scope.parent) or bool(
+                declared and self.name in ast.unparse(declared[-1])
+            )
         subject = set(words(write.subject) + words(write.field)) - set(_STATE_WORDS)
         return any({word.removesuffix("s") for word in subject} & set(words(name)) for name in self.about[:2])
 
 
 def payment_state_sets(world: World, files: list[str]) -> list[StateSet]:
     vocabulary = world.knowledge.vocabulary
-    scopes = [scope for scope in world.program.scopes_matching(_DECLARES_FAILURE, files) if not isinstance(scope, Function)]
+    scopes = [
+        scope for scope in world.program.scopes_matching(_DECLARES_FAILURE, files) if not isinstance(scope, Function)
+    ]
     found = [each for scope in scopes for each in _declared_in(scope, vocabulary)]
-    return [each for each in found if each.named(Outcome.FAILURE) and each.named(Outcome.SUCCESS) and _is_about_payments(each)]
+    return [
+        each
+        for each in found
+        if each.named(Outcome.FAILURE) and each.named(Outcome.SUCCESS) and _is_about_payments(each)
+    ]
 
 
 def _declared_in(scope: Scope, vocabulary: Vocabulary) -> Iterator[StateSet]:
@@ -70,18 +86,31 @@ def _declared_in(scope: Scope, vocabulary: Vocabulary) -> Iterator[StateSet]:
             prefix = re.match(r"(\w*?(?:STATUS|STATE))_", names[0])
             groups.setdefault(prefix[1] if prefix and not is_enum else "", []).append((names[0], statement))
         elif not set(words(names[0])).isdisjoint(_STATE_WORDS) and (members := _listed_members(value)):
-            listed.append(StateSet(f"{scope.qualname}.{names[0]}".lstrip("."), Site(scope, statement), scope, members, [names[0], *owners], vocabulary))
+            listed.append(
+                StateSet(
+                    f"{scope.qualname}.{names[0]}".lstrip("."),
+                    Site(scope, statement),
+                    scope,
+                    members,
+                    [names[0], *owners],
+                    vocabulary,
+                )
+            )
     for prefix, constants in groups.items():
         site = Site(scope, scope.node if isinstance(scope, Class) else constants[0][1])
         members = {name: _first_string(statement) for name, statement in constants}
         if prefix or isinstance(scope, Class):
-            yield StateSet(scope.qualname or prefix, site, scope, members, [*filter(None, [prefix]), *owners], vocabulary)
+            yield StateSet(
+                scope.qualname or prefix, site, scope, members, [*filter(None, [prefix]), *owners], vocabulary
+            )
     # A field repeats the list of choices above it.
     yield from {tuple(each.members): each for each in listed[::-1]}.values()
 
 
 def _first_string(node: ast.AST) -> str:
-    return next((each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)), "")
+    return next(
+        (each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)), ""
+    )
 
 
 def _listed_members(value: ast.expr) -> dict[str, str]:
@@ -98,17 +127,28 @@ def _listed_members(value: ast.expr) -> dict[str, str]:
 
 def _is_about_payments(found: StateSet) -> bool:
     vocabulary = found.vocabulary
-    if any(vocabulary.has("provider_names", name) and "Status" in name and len(found.about) == 1 for name in found.about):
+    if any(
+        vocabulary.has("provider_names", name) and "Status" in name and len(found.about) == 1 for name in found.about
+    ):
         return False
     for name in found.about:
-        subject = "_".join(word for word in words(name) if word not in (*_STATE_WORDS, "choices", "enum", "choice", "options"))
+        subject = "_".join(
+            word for word in words(name) if word not in (*_STATE_WORDS, "choices", "enum", "choice", "options")
+        )
         if not subject:
             continue
-        if vocabulary.ends_with("payment_records", subject) or (vocabulary.has("payment_records", subject) and words(subject)[-1] in ("request", "intent", "record", "order", "result")):
+        if vocabulary.ends_with("payment_records", subject) or (
+            vocabulary.has("payment_records", subject)
+            and words(subject)[-1] in ("request", "intent", "record", "order", "result")
+        ):
             return True
         if vocabulary.ends_with("maybe_payment_records", subject):
             paid = any(vocabulary.has("paid_words", member) for member in found.members)
-            return paid or any(vocabulary.has(kind, text) for kind in ("money_words", "payment_records", "amount_fields") for text in (subject, found.scope.module.path, " ".join(_neighbours(found.scope))))
+            return paid or any(
+                vocabulary.has(kind, text)
+                for kind in ("money_words", "payment_records", "amount_fields")
+                for text in (subject, found.scope.module.path, " ".join(_neighbours(found.scope)))
+            )
         return False
     return False
 

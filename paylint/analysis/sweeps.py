@@ -16,9 +16,20 @@ def writes_by_age(world: World, files: list[str]) -> list[tuple[Event, list[Even
     scopes = world.program.scopes_matching(_MEASURES_TIME, files)
     found = []
     for function in scopes:
-        if isinstance(function, Function) and MAY_FAIL.search(function.source) and re.search(r"(?i)stat(?:us|e)|pending|unknown", function.source):
+        if (
+            isinstance(function, Function)
+            and MAY_FAIL.search(function.source)
+            and re.search(r"(?i)stat(?:us|e)|pending|unknown", function.source)
+        ):
             log = survey(world, function).log
             for event in log:
-                if event.kind is Kind.WRITE and event.outcome and event.outcome.is_failure and any(each.relation == "older" for each in event.conditions):
-                    found.append((event, [each for each in log if each.kind is Kind.SEND and each.serial < event.serial]))
+                if (
+                    event.kind is Kind.WRITE
+                    and event.outcome
+                    and event.outcome.is_failure
+                    and any(each.relation == "older" for each in event.conditions)
+                ):
+                    found.append(
+                        (event, [each for each in log if each.kind is Kind.SEND and each.serial < event.serial])
+                    )
     return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from paylint.analysis.entries import is_view
+from paylint.faults.classes import lineage
 from paylint.faults.events import Answer, Event, Key, Kind, Note, Pending, Retry, Send
 from paylint.faults.injection import Fault, injections
 from paylint.faults.interpreter import Run, inject
@@ -20,10 +21,12 @@ from paylint.program.scopes import Function
 class Flow:
     """One way from an entry point to a call. Each fault is run when it is first asked for."""
 
-    def __init__(self, world: World, entry: Function, surveyed: Send) -> None:
+    def __init__(self, world: World, entry: Function, surveyed: Send, has_callers: bool = False) -> None:
         self.world = world
         self.entry = entry
         self.surveyed = surveyed
+        # The entry is not the outermost function, so what it returns is not the last word.
+        self.has_callers = has_callers
         self._plan = Plan(surveyed.path)
         self._runs: dict[Injection, Run] = {}
         self._cells: dict[Fault, list[Cell]] = {}
@@ -66,11 +69,20 @@ class Flow:
         return [cell for cell in cells if cell.run.target]
 
     def _cell(self, fault: Fault, injection: Injection) -> "Cell":
-        # Faults that raise the same class cannot be told apart, so they share a run.
-        look = injection._replace(words="")
-        if look not in self._runs:
-            self._runs[look] = inject(self.world, self.entry, self._plan, injection)
-        return Cell(self, fault, injection, self._runs[look])
+        # Faults that no handler or test tells apart share a run.
+        run = next((run for earlier, run in self._runs.items() if _goes_the_same_way(run, earlier, injection)), None)
+        if run is None:
+            run = self._runs[injection] = inject(self.world, self.entry, self._plan, injection)
+        return Cell(self, fault, injection, run)
+
+
+def _goes_the_same_way(run: Run, earlier: Injection, injection: Injection) -> bool:
+    if not (earlier.raises and injection.raises):
+        return earlier._replace(words="") == injection._replace(words="")
+    if earlier._replace(words="", raises=None) != injection._replace(words="", raises=None):
+        return False
+    one, other = lineage(run.machine, earlier.raises), lineage(run.machine, injection.raises)
+    return all(one.isdisjoint(named) == other.isdisjoint(named) for named in run.machine.tested)
 
 
 @dataclass(eq=False)
@@ -140,23 +152,33 @@ class Cell:
         if any(event.send and event.send.operation == "void" for event in self.after(Kind.SEND)):
             return []
         stored = [event for event in self.final_writes if self._is_failure(event)]
-        parked = {_field_of(event) for event in self.final_writes if event.after_fault and event.outcome is Outcome.UNKNOWN}
+        parked = {
+            _field_of(event) for event in self.final_writes if event.after_fault and event.outcome is Outcome.UNKNOWN
+        }
         if stored:
             return [event for event in stored if not parked or _field_of(event) in parked]
-        if any(event.after_fault and event.outcome and event.outcome.is_open for event in self.final_writes):
+        left_open = any(event.after_fault and event.outcome and event.outcome.is_open for event in self.final_writes)
+        if left_open or self.flow.has_callers:
             return []
         return [event for ending in self.run.endings for event in self._returned_failures(ending) if self.causes(event)]
 
     def _is_failure(self, event: Event) -> bool:
         if not (event.outcome and event.outcome.is_failure):
             return False
-        if event.outcome is Outcome.CANCELLED and self.flow.send.operation in ("void", "refund") and self.flow.send.role == "money":
+        if (
+            event.outcome is Outcome.CANCELLED
+            and self.flow.send.operation in ("void", "refund")
+            and self.flow.send.role == "money"
+        ):
             return False
         if event.after_fault:
             return self.causes(event)
         # Preset before the call, and replaced only by success.
         replaced = not any(_same_effect(event, other) for other in self.flow.success.final_writes)
-        return replaced and (not self.escapes or any(each.serial > event.serial for each in self.after(Kind.SAVE) + self.before(Kind.SAVE)))
+        return replaced and (
+            not self.escapes
+            or any(each.serial > event.serial for each in self.after(Kind.SAVE) + self.before(Kind.SAVE))
+        )
 
     def _returned_failures(self, ending: Exit) -> Iterator[Event]:
         for option in options(ending.value):
@@ -187,9 +209,15 @@ class Cell:
         for ending in self.run.endings:
             self.run.machine.state = ending.state
             for option in options(ending.value):
-                replies = is_view(self.flow.entry) and (ending.kind == "return" or is_response(self.run.machine, option))
+                replies = is_view(self.flow.entry) and (
+                    ending.kind == "return" or is_response(self.run.machine, option)
+                )
                 said = [event for event in words_in(self.run.machine, [option]) if replies or event.returned]
-                found += [event for event in said[-1:] if self.causes(event) and not is_doubtful(event) and DOUBT not in option.origins]
+                found += [
+                    event
+                    for event in said[-1:]
+                    if self.causes(event) and not is_doubtful(event) and DOUBT not in option.origins
+                ]
         return found
 
     @cached_property
@@ -199,8 +227,14 @@ class Cell:
         if first is None or self.fault is Fault.SUCCESS:
             return self.after(Kind.RESEND)
         always = [event for event in self.flow.success.resends if not _tests_reply(event)]
-        found = [event for event in self.after(Kind.RESEND) if not is_doubtful(event) and not self._is_other_payment(event)]
-        return [] if always else [event for event in found if not any(self._is_news(guard.origins) for guard in event.guards)]
+        found = [
+            event for event in self.after(Kind.RESEND) if not is_doubtful(event) and not self._is_other_payment(event)
+        ]
+        return (
+            []
+            if always
+            else [event for event in found if not any(self._is_news(guard.origins) for guard in event.guards)]
+        )
 
     def _is_other_payment(self, event: Event) -> bool:
         return any(each.kind in ("item", "provider") for each in self.new_in(event))
@@ -209,7 +243,9 @@ class Cell:
         """What a later send is made from that the first was not."""
         first, later = self.run.target, event.send
         assert first and later
-        return newly_made(among(first.request | first.callee.origins, Fresh), among(later.request | later.callee.origins, Fresh))
+        return newly_made(
+            among(first.request | first.callee.origins, Fresh), among(later.request | later.callee.origins, Fresh)
+        )
 
     def new_in_key(self, event: Event) -> list[Fresh]:
         assert self.run.target and event.send
@@ -218,44 +254,74 @@ class Cell:
     @cached_property
     def failovers(self) -> list[Event]:
         """The same payment sent to another provider, or by another method."""
-        moving = ("charge", "authorize") if self.flow.send.operation in ("charge", "authorize") else (self.flow.send.operation,)
+        moving = (
+            ("charge", "authorize")
+            if self.flow.send.operation in ("charge", "authorize")
+            else (self.flow.send.operation,)
+        )
         found = []
         for event in self.effects(Kind.SEND, Kind.RESEND):
             if event.send and event.send.operation in moving and self.is_peculiar(event):
                 kinds = {each.kind for each in self.new_in(event)}
-                if "provider" in kinds or (event.kind is Kind.SEND and ("item" not in kinds or event.send.site != self.flow.send.site)):
+                if "provider" in kinds or (
+                    event.kind is Kind.SEND and ("item" not in kinds or event.send.site != self.flow.send.site)
+                ):
                     found.append(event)
         return found
 
     def is_peculiar(self, event: Event) -> bool:
         """It does not also follow from a plain success."""
-        return not any(_same_effect(event, other) and not _tests_reply(other) for other in self.flow.success.run.log if other.after_fault)
+        return not any(
+            _same_effect(event, other) and not _tests_reply(other)
+            for other in self.flow.success.run.log
+            if other.after_fault
+        )
 
     @property
     def successes(self) -> list[Event]:
         """Success recorded, or the order fulfilled, with nothing to show that money moved."""
         written = [event for event in self.final_writes if event.outcome is Outcome.SUCCESS]
         on_success = self.flow.success.after(Kind.WRITE, Kind.FULFIL)
-        found = [event for event in self.effects(Kind.WRITE, Kind.FULFIL) if event in written or event.kind is Kind.FULFIL]
+        found = [
+            event for event in self.effects(Kind.WRITE, Kind.FULFIL) if event in written or event.kind is Kind.FULFIL
+        ]
         later_calls = [event.serial for event in self.after(Kind.SEND) if event.send and event.send.role != "other"]
         is_own = [event for event in found if event.handlers or any(_same_effect(event, other) for other in on_success)]
-        return [event for event in is_own if event.serial < min(later_calls, default=event.serial + 1) and self._is_outcome(event)][:1]
+        return [
+            event
+            for event in is_own
+            if event.serial < min(later_calls, default=event.serial + 1) and self._is_outcome(event)
+        ][:1]
 
     def _is_outcome(self, event: Event) -> bool:
         """Not the state of some other record, such as the order that a refund belongs to being marked cancelled."""
-        others = [each for each in self.final_writes if each.after_fault and each.outcome and each.outcome is not Outcome.SUCCESS]
-        return not others and not any(not guard.decided and guard.after_fault and CAUSED in guard.origins for guard in event.guards)
+        others = [
+            each
+            for each in self.final_writes
+            if each.after_fault and each.outcome and each.outcome is not Outcome.SUCCESS
+        ]
+        return not others and not any(
+            not guard.decided and guard.after_fault and CAUSED in guard.origins for guard in event.guards
+        )
 
     @property
     def leaves_no_trace(self) -> bool:
         """Nothing is recorded, raised, scheduled or returned, and the record was not already in an open state."""
-        acts = self.after(Kind.WRITE, Kind.SCHEDULE, Kind.SEND, Kind.RESEND, Kind.CREATE, Kind.TELL, Kind.SAVE, Kind.UNDO, Kind.CREDIT)
-        if self.escapes or any(self.is_peculiar(event) or event.kind is Kind.WRITE for event in acts):
+        acts = self.after(
+            Kind.WRITE, Kind.SCHEDULE, Kind.SEND, Kind.RESEND, Kind.CREATE, Kind.TELL, Kind.SAVE, Kind.UNDO, Kind.CREDIT
+        )
+        if (
+            self.escapes
+            or self.flow.has_callers
+            or any(self.is_peculiar(event) or event.kind is Kind.WRITE for event in acts)
+        ):
             return False
         if any(write.outcome and write.outcome.is_open for write in self.final_writes):
             return False
         returned = (option for ending in self.run.endings for option in options(ending.value))
-        return not any(CAUSED in each.origins and not (isinstance(each, Const) and each.value is None) for each in returned)
+        return not any(
+            CAUSED in each.origins and not (isinstance(each, Const) and each.value is None) for each in returned
+        )
 
     @property
     def retries(self) -> list[Retry]:
@@ -283,7 +349,12 @@ def _tests_reply(event: Event) -> bool:
 
 
 def _same_effect(one: Event, other: Event) -> bool:
-    return (one.kind, one.at.node, one.site.node, one.outcome) == (other.kind, other.at.node, other.site.node, other.outcome)
+    return (one.kind, one.at.node, one.site.node, one.outcome) == (
+        other.kind,
+        other.at.node,
+        other.site.node,
+        other.outcome,
+    )
 
 
 def _field_of(event: Event) -> tuple[object, str]:

@@ -66,7 +66,9 @@ def attribute(m: Machine, value: Value, name: str, node: Located) -> Value:
 def present(value: Value) -> list[Value]:
     """The options of a value that is being used as an object, so cannot be None."""
     found = [each for each in options(value) if not (isinstance(each, Const) and each.value is None)]
-    return found or list(options(value))
+    # Of `client or Client()`, the one that is known stands for both.
+    typed = [each for each in found if not isinstance(each, Thing) or each.cls or each.library]
+    return (typed if any(isinstance(each, Thing) for each in typed) else found) or list(options(value))
 
 
 def _fail_on_none(m: Machine, value: Const, node: Located, error: str) -> None:
@@ -127,7 +129,9 @@ def _method(m: Machine, owner: Class, name: str, receiver: Value, node: Located 
     # The first definition of a property is its getter.
     statements = owner.bindings[name]
     definitions = [each for each in statements if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
-    function = owner.child(definitions[0] if "setter" in ast.dump(ast.Tuple(definitions[-1].decorator_list)) else definitions[-1])
+    function = owner.child(
+        definitions[0] if "setter" in ast.dump(ast.Tuple(definitions[-1].decorator_list)) else definitions[-1]
+    )
     assert isinstance(function, Function)
     if "staticmethod" in function.decorator_names:
         return Callable(function)
@@ -165,7 +169,9 @@ def _as_default(value: Value) -> Value | None:
     """What an attribute starts as says something about a limit or an address, and nothing about a flag or a state."""
     if not isinstance(value, Const):
         return value
-    informative = (isinstance(value.value, int | float) and value.value and value.value is not True) or "/" in str(value.value)
+    informative = (isinstance(value.value, int | float) and value.value and value.value is not True) or "/" in str(
+        value.value
+    )
     return value.tagged({CONFIG}) if informative else None
 
 
@@ -187,7 +193,11 @@ def _set_by_methods(m: Machine, cls: Class, name: str) -> Value | None:
                 setters = [first.function, *(method for method in setters if method.name != "__init__")]
             assigned = [_attributes_after(m, cls, method).get(name) for method in setters[:3] if method.length < 120]
             values = [_as_default(option) for value in assigned if value for option in options(value)]
-            known = [value for value in values if value and not (isinstance(value, Thing) and value.ident == ((cls, "<new>"), name))]
+            known = [
+                value
+                for value in values
+                if value and not (isinstance(value, Thing) and value.ident == ((cls, "<new>"), name))
+            ]
             m.world.cache[key] = either(known) if known else None
     found: Value | None = m.world.cache[key]
     return found
@@ -224,7 +234,11 @@ def _of_class(m: Machine, reference: ClassRef, name: str) -> Value:
     if not name.isupper() and not isinstance(declaration, ast.ClassDef) and is_model(m, cls):
         return child(m, itself, name).changed(cls=None)
     value = class_variable(m, owner, name)
-    return (_set_by_methods(m, cls, name) or unknown(name=name)) if isinstance(value, Const) and value.value is None else value
+    return (
+        (_set_by_methods(m, cls, name) or unknown(name=name))
+        if isinstance(value, Const) and value.value is None
+        else value
+    )
 
 
 def _of_super(m: Machine, parent: Super, name: str, node: Located) -> Value:
@@ -282,5 +296,9 @@ def _of_table(m: Machine, table: Table, key: Value, node: Located, default: Valu
         if CAUSED in carried:
             raise missing_key(m, node, carried)
         return unknown(carried, str(constant(key)))
-    known = [entry for name, entry in slots.items() if isinstance(name, str | int) or isinstance(entry, Const) and entry.value]
+    known = [
+        entry
+        for name, entry in slots.items()
+        if isinstance(name, str | int) or isinstance(entry, Const) and entry.value
+    ]
     return either([*known, *([default] if default else [])] if known else [unknown()]).tagged(carried)

@@ -63,7 +63,10 @@ def is_enum(m: Machine, cls: Class) -> bool:
 def is_model(m: Machine, cls: Class) -> bool:
     """Whether its instances are rows of a database."""
     own, outside = bases(m, cls)
-    if any("__tablename__" in each.bindings or each.node.keywords[:1] and each.node.keywords[0].arg == "table" for each in own):
+    if any(
+        "__tablename__" in each.bindings or each.node.keywords[:1] and each.node.keywords[0].arg == "table"
+        for each in own
+    ):
         return True
     return any(base.removesuffix("()").endswith(_MODEL_BASES) and "pydantic" not in base for base in outside)
 
@@ -128,4 +131,5 @@ def error_label(error: ErrorClass) -> str:
 
 def is_instance(m: Machine, error: Value, classes: Value) -> bool:
     named = error_classes(m, classes)
+    m.tested.append(named)
     return any(not lineage(m, each).isdisjoint(named) for each in error_classes(m, error))

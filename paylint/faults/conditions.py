@@ -7,7 +7,7 @@ from typing import Any
 
 from paylint.faults.events import Body, Guard, Reply
 from paylint.faults.machine import DeadEnd, Machine
-from paylint.faults.replies import body_field, body_is_truthy, reply_is_truthy
+from paylint.faults.replies import ANY_SUCCESS, body_field, body_is_truthy, reply_is_truthy
 from paylint.faults.state import State
 from paylint.faults.values import (
     CAUSED,
@@ -38,7 +38,12 @@ from paylint.knowledge.vocabulary import Outcome, Vocabulary, squash
 from paylint.program.scopes import dotted
 
 Split = tuple[State | None, State | None]
-_ORDERINGS: dict[type, Action[[Any, Any], bool]] = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_ORDERINGS: dict[type, Action[[Any, Any], bool]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 _NEGATIVE = (ast.NotEq, ast.IsNot, ast.NotIn)
 
 
@@ -59,7 +64,11 @@ def truth(m: Machine, value: Value) -> bool | None:
     if isinstance(value, Body):
         return body_is_truthy(value)
     if isinstance(value, Text):
-        return True if FAULT in value.origins or not value.pattern.startswith("{") or not value.pattern.endswith("}") else None
+        return (
+            True
+            if FAULT in value.origins or not value.pattern.startswith("{") or not value.pattern.endswith("}")
+            else None
+        )
     return True
 
 
@@ -101,7 +110,15 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
         if CONFIG in left.origins | right.origins and None in (number(left), number(right)):
             return None
         if isinstance(left.value, Symbol) != isinstance(right.value, Symbol) and None not in (left.value, right.value):
-            return _state_name(left) == _state_name(right) or (False if CAUSED in left.origins | right.origins else None)
+            return _state_name(left) == _state_name(right) or (
+                False if CAUSED in left.origins | right.origins else None
+            )
+        if ANY_SUCCESS in (left.label, right.label):
+            return (
+                left.value in (200, 201)
+                and right.value in (200, 201)
+                or (None if {left.value, right.value} == {200, 202} else False)
+            )
         return left.value == right.value
     if isinstance(left, Body):
         if left.key == "status" and right.value is False:
@@ -135,13 +152,20 @@ def _contains(m: Machine, container: Value, member: Value) -> bool | None:
             return None if CONFIG in slots[sought].origins else True
         return None if OPEN in slots or container.ident in m.world.static and len(slots) == 1 else False
     if isinstance(container, Body):
-        return not container.empty and not container.key and body_field(container, sought) is not None and isinstance(sought, str)
+        return (
+            not container.empty
+            and not container.key
+            and body_field(container, sought) is not None
+            and isinstance(sought, str)
+        )
     if isinstance(container, Const | Text) and isinstance(sought, str):
         text = container.pattern if isinstance(container, Text) else container.value
         if isinstance(container, Const):
             return sought in text if isinstance(text, str) and CONFIG not in container.origins else None
         if FAULT in container.origins:
-            return None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
+            return (
+                None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
+            )
     if isinstance(container, Thing) and container.path == "builtins.range()" and container.arguments:
         bounds, value = [number(each) for each in container.arguments.positional[:2]], number(member)
         if len(bounds) == 2 and bounds[0] is not None and bounds[1] is not None and value is not None:
@@ -153,7 +177,9 @@ def _condition(m: Machine, node: ast.Compare, op: ast.cmpop, left: Value, right:
     if type(op) in _ORDERINGS:
         return age_condition(m, node, left, right, smaller=isinstance(op, ast.Lt | ast.LtE))
     subject = options(left)[-1]
-    name = dotted(node.left).rpartition(".")[2] if isinstance(node.left, ast.Attribute) else getattr(subject, "name", "")
+    name = (
+        dotted(node.left).rpartition(".")[2] if isinstance(node.left, ast.Attribute) else getattr(subject, "name", "")
+    )
     states = states_in(right)
     if not states or not m.vocabulary.ends_with("state_fields", name):
         return None
@@ -170,8 +196,12 @@ def age_condition(m: Machine, node: ast.expr, left: Value, right: Value, smaller
     if not among(left.origins, Stamp):
         left, right, smaller = right, left, not smaller
     stamps = sorted(stamp.name for stamp in among(left.origins, Stamp))
-    clock_left, clock_right = (any(each.kind == "clock" for each in among(side.origins, Fresh)) for side in (left, right))
-    if not stamps or not (clock_left or clock_right or among(right.origins, Span) or "cutoff" in getattr(right, "path", "")):
+    clock_left, clock_right = (
+        any(each.kind == "clock" for each in among(side.origins, Fresh)) for side in (left, right)
+    )
+    if not stamps or not (
+        clock_left or clock_right or among(right.origins, Span) or "cutoff" in getattr(right, "path", "")
+    ):
         return None
     spans = [span.seconds for span in among(left.origins | right.origins, Span)]
     is_age = clock_left and not clock_right
@@ -221,7 +251,12 @@ def _short_circuit(m: Machine, node: ast.BoolOp) -> Split:
         doubtful = any(guard.doubtful for guard in parts) and going is not None
         origins = frozenset().union(*(guard.origins for guard in parts))
         condition = next((guard.condition for guard in parts if guard.condition), None) if is_and else None
-        whole = m.guard(node, origins if doubtful else origins - {FAULT} | ({CAUSED} if FAULT in origins else set()), holds=not is_and, decided=going is None)
+        whole = m.guard(
+            node,
+            origins if doubtful else origins - {FAULT} | ({CAUSED} if FAULT in origins else set()),
+            holds=not is_and,
+            decided=going is None,
+        )
         ended.guards += (whole._replace(condition=condition),)
     return (going, ended) if is_and else (ended, going)
 

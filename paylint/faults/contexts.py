@@ -5,12 +5,13 @@ from collections.abc import Callable as Action
 from dataclasses import dataclass
 
 from paylint.faults.attributes import attribute
-from paylint.faults.classes import defining_class, error_classes, is_instance
+from paylint.faults.classes import defining_class, is_instance
 from paylint.faults.conditions import truth
 from paylint.faults.events import Kind
 from paylint.faults.frames import Suspended, invoke
 from paylint.faults.handlers import merged
 from paylint.faults.machine import DeadEnd, Machine
+from paylint.faults.names import library
 from paylint.faults.replies import new_error
 from paylint.faults.state import Exit, State
 from paylint.faults.values import CAUSED, NONE, Arguments, Seq, Thing, Value, options, unknown
@@ -105,7 +106,7 @@ def in_transaction(m: Machine, node: Located, work: Work) -> Value:
 
 def under_deadline(m: Machine, node: Located, seconds: Value, work: Work) -> Value:
     def time_out(error: Value) -> bool:
-        if error_classes(m, error) == ["asyncio.CancelledError"]:
+        if is_instance(m, error, library("asyncio.CancelledError")):
             m.note(node, "the deadline raises TimeoutError")
             raise m.leave("raise", new_error(m, node, "TimeoutError", error.origins, {}))
         return False

@@ -21,13 +21,22 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
     written = dotted(node.func) if isinstance(node, ast.Call) else ""
     receiver = f"{written.rpartition('.')[0].rpartition('.')[2]} {callee.owner.name}"
     if callee.owner.cls:
-        return [_bound(each, callee.owner) for each in known if _is_related(m, each, callee.owner.cls)][:MAX_IMPLEMENTATIONS]
+        return [_bound(each, callee.owner) for each in known if _is_related(m, each, callee.owner.cls)][
+            :MAX_IMPLEMENTATIONS
+        ]
     named = [function for function in known if _names_class(m, receiver, function)]
     distinctive = not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1
-    on_provider = any(m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part) for part in receiver.split())
+    on_provider = any(
+        m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part)
+        for part in receiver.split()
+    )
     if callee.library and not (distinctive and on_provider):
         return []
-    plugins = [function for function in known if distinctive or (on_provider and not m.vocabulary.is_one("common_methods", name))]
+    plugins = [
+        function
+        for function in known
+        if distinctive or (on_provider and not m.vocabulary.is_one("common_methods", name))
+    ]
     on_stack = [frame.scope for frame in m.frame.stack()]
     chosen = plugins if on_provider and plugins else named or plugins
     # A facade hands over to the implementations, not to itself.
@@ -47,7 +56,12 @@ def _names_class(m: Machine, receiver: str, function: Function) -> bool:
     for part in receiver.split():
         said = [word.removesuffix("s") for word in words(part) if word not in ("get", "self")]
         telling = [word for word in said if not m.vocabulary.is_one("http_objects", word)]
-        if said and set(said) <= set(own) and (telling or not m.vocabulary.is_one("common_methods", function.name)):
+        is_its_name = said and (said[-1] == own[-1] or m.vocabulary.has("provider_names", part))
+        if (
+            is_its_name
+            and set(said) <= set(own)
+            and (telling or not m.vocabulary.is_one("common_methods", function.name))
+        ):
             return True
     return False
 
@@ -59,7 +73,9 @@ def overrides(m: Machine, callee: Callable, arguments: Arguments) -> list[Callab
         return []
     known = [each for each in m.world.carriers.get(function.name, ()) if each is not function and each.owner]
     on_stack = [frame.scope for frame in m.frame.stack()]
-    related = [each for each in known if each not in on_stack and _is_related(m, each, receiver.cls) and fits(each, arguments)]
+    related = [
+        each for each in known if each not in on_stack and _is_related(m, each, receiver.cls) and fits(each, arguments)
+    ]
     return [_bound(each, receiver) for each in related][:MAX_IMPLEMENTATIONS]
 
 
@@ -70,11 +86,15 @@ def only_definition(m: Machine, callee: Thing, arguments: Arguments) -> Callable
         return None
     if not (vocabulary.outcome(name) or (vocabulary.starts_with("setter_verbs", name) and len(words(name)) > 1)):
         return None
-    found = [function for function in m.world.program.functions_named(name) if function.owner and fits(function, arguments)]
+    found = [
+        function for function in m.world.program.functions_named(name) if function.owner and fits(function, arguments)
+    ]
     found = [function for function in found if not function.is_stub]
     if len(found) != 1 or not found[0].owner:
         return None
-    return Callable(found[0], callee.owner.changed(cls=found[0].owner) if "staticmethod" not in found[0].decorator_names else None)
+    return Callable(
+        found[0], callee.owner.changed(cls=found[0].owner) if "staticmethod" not in found[0].decorator_names else None
+    )
 
 
 def _bound(function: Function, receiver: Thing) -> Callable:

@@ -35,7 +35,11 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
     """A name for the record that an expression refers to: its class where that is known, else its variable."""
     if cls := getattr(value, "cls", None):
         return str(cls.name)
-    names = [part for part in dotted(node).split(".") if part not in _PLUMBING and not m.vocabulary.is_one("query_calls", part)]
+    names = [
+        part
+        for part in dotted(node).split(".")
+        if part not in _PLUMBING and not m.vocabulary.is_one("query_calls", part)
+    ]
     return names[-1] if names else ""
 
 
@@ -50,7 +54,9 @@ def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:
     return True
 
 
-def write(m: Machine, node: Located, subject: str, field: str, found: list[Verdict | None], value: Value, record: Value) -> None:
+def write(
+    m: Machine, node: Located, subject: str, field: str, found: list[Verdict | None], value: Value, record: Value
+) -> None:
     """Store one of several possible states in a field, in place of what was there."""
     key = (getattr(record, "cls", None) or subject, field)
     kept = [event for event in m.state.writes if (event.model or event.subject, event.field) != key]
@@ -89,10 +95,19 @@ def assigned(m: Machine, target: ast.Attribute | ast.Subscript, owner: Value, fi
         return
     subject = subject_of(m, target.value, owner)
     if not store_field(m, target, subject, field, value, owner):
-        m.record(Kind.ASSIGN, target, subject=subject, field=field, origins=m.deep_origins([value]), record=owner.origins)
+        m.record(
+            Kind.ASSIGN, target, subject=subject, field=field, origins=m.deep_origins([value]), record=owner.origins
+        )
     statement = m.frame.statement
     if isinstance(statement, ast.AugAssign | ast.Assign) and _accumulates(statement, field):
-        _credit(m, target, field, value, owner, adds=isinstance(getattr(statement, "op", None) or statement.value.op, ast.Add))  # type: ignore[attr-defined]
+        _credit(
+            m,
+            target,
+            field,
+            value,
+            owner,
+            adds=isinstance(getattr(statement, "op", None) or statement.value.op, ast.Add),
+        )  # type: ignore[attr-defined]
 
 
 def _accumulates(statement: ast.AugAssign | ast.Assign, field: str) -> bool:
@@ -103,7 +118,15 @@ def _accumulates(statement: ast.AugAssign | ast.Assign, field: str) -> bool:
 
 def _credit(m: Machine, node: Located, field: str, value: Value, record: Value, adds: bool = True) -> None:
     if m.vocabulary.has("balance_fields", field):
-        m.record(Kind.CREDIT, node, subject=f"`{field}` is {'raised' if adds else 'lowered'}", field=field, origins=value.origins, record=record.origins, outcome=Outcome.SUCCESS if adds else None)
+        m.record(
+            Kind.CREDIT,
+            node,
+            subject=f"`{field}` is {'raised' if adds else 'lowered'}",
+            field=field,
+            origins=value.origins,
+            record=record.origins,
+            outcome=Outcome.SUCCESS if adds else None,
+        )
 
 
 def constructed(m: Machine, node: Located, instance: Thing, cls: Class, arguments: Arguments) -> None:
@@ -111,12 +134,16 @@ def constructed(m: Machine, node: Located, instance: Thing, cls: Class, argument
     _create(m, node, cls.name, arguments.keywords, instance, deferred=True)
 
 
-def _create(m: Machine, node: Located, subject: str, fields: dict[str, Value], record: Value, deferred: bool, once: bool = False) -> None:
+def _create(
+    m: Machine, node: Located, subject: str, fields: dict[str, Value], record: Value, deferred: bool, once: bool = False
+) -> None:
     origins = m.deep_origins(fields.values())
     model = getattr(record, "cls", None)
     m.record(Kind.CREATE, node, subject=subject, origins=origins, deferred=deferred, model=model, returned=once)
     for field, value in fields.items():
-        store_field(m, node, subject, field, value, record.tagged({Fresh(m.next_serial(), "row", m.site(node), subject)}))
+        store_field(
+            m, node, subject, field, value, record.tagged({Fresh(m.next_serial(), "row", m.site(node), subject)})
+        )
     if m.vocabulary.ends_with("fulfil_calls", subject) and not once:
         m.record(Kind.FULFIL, node, subject=f"a {subject} is created", origins=origins)
 
@@ -137,7 +164,9 @@ def ran_sql(m: Machine, node: Located, statement: Statement, record: Value) -> N
 
 def _delete(m: Machine, node: Located, subject: str) -> None:
     vocabulary = m.vocabulary
-    if any(vocabulary.ends_with(kind, subject) for kind in ("payment_records", "maybe_payment_records", "payable_records")):
+    if any(
+        vocabulary.ends_with(kind, subject) for kind in ("payment_records", "maybe_payment_records", "payable_records")
+    ):
         m.record(Kind.UNDO, node, subject=f"the {subject} record is deleted")
 
 
@@ -152,7 +181,10 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
     function = node.func if isinstance(node, ast.Call) else None
     path = dotted(function) or name
     subject = subject_of(m, getattr(function, "value", None), receiver)
-    if any(vocabulary.ends_with("message_calls", part) or vocabulary.starts_with("message_calls", part) for part in path.split(".")[-2:]):
+    if any(
+        vocabulary.ends_with("message_calls", part) or vocabulary.starts_with("message_calls", part)
+        for part in path.split(".")[-2:]
+    ):
         if not vocabulary.has("staff_words", path):
             tell(m, arguments.values(), node)
     elif vocabulary.is_one("enqueue_calls", name) or vocabulary.starts_with("enqueue_calls", name):
@@ -162,7 +194,11 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
         m.record(Kind.COMMIT if name == "commit" else Kind.ROLLBACK, node, subject=name)
     elif name in ("delete", "adelete", "unlink"):
         deleted = arguments.positional[0] if arguments.positional else None
-        _delete(m, node, subject_of(m, node.args[0], deleted) if deleted and isinstance(node, ast.Call) and node.args else subject)
+        _delete(
+            m,
+            node,
+            subject_of(m, node.args[0], deleted) if deleted and isinstance(node, ast.Call) and node.args else subject,
+        )
     elif not named_effect(m, node, name, receiver, arguments):
         _stored_by_call(m, node, name, subject, receiver, arguments)
 
@@ -175,18 +211,37 @@ def named_effect(m: Machine, node: Located, name: str, receiver: Value, argument
     given = m.deep_origins(arguments.values(), 1)
     outcome = _outcome_named(m, name)
     if outcome:
-        record = next((each for each in arguments.positional if isinstance(each, Thing) and among(each.origins, Filter)), receiver)
-        about = "_".join(word for word in words(name) if vocabulary.is_one("other_records", word) or vocabulary.is_one("payment_records", word))
+        record = next(
+            (each for each in arguments.positional if isinstance(each, Thing) and among(each.origins, Filter)), receiver
+        )
+        about = "_".join(
+            word
+            for word in words(name)
+            if vocabulary.is_one("other_records", word) or vocabulary.is_one("payment_records", word)
+        )
         if is_about_payment(m, about or subject):
             write(m, node, subject, "status", [Verdict(outcome, f"{name}()")], Const(None, given), record)
             m.record(Kind.SAVE, node, subject=subject)
         return True
-    on_wallet = vocabulary.has("balance_fields", f"{subject} {name}") or vocabulary.has("balance_holders", f"{subject} {name}")
-    if vocabulary.starts_with("undo_calls", name) and (on_wallet or len(words(name)) > 1 and not vocabulary.has("payment_records", words(name)[-1])):
+    on_wallet = vocabulary.has("balance_fields", f"{subject} {name}") or vocabulary.has(
+        "balance_holders", f"{subject} {name}"
+    )
+    if vocabulary.starts_with("undo_calls", name) and (
+        on_wallet or len(words(name)) > 1 and not vocabulary.has("payment_records", words(name)[-1])
+    ):
         m.record(Kind.UNDO, node, subject=f"`{name}()` gives the money back")
     elif vocabulary.starts_with("credit_calls", name) and (on_wallet or name == "credit"):
-        m.record(Kind.CREDIT, node, subject=f"`{name}()` raises a balance", origins=given, outcome=Outcome.SUCCESS, record=receiver.origins)
-    elif vocabulary.starts_with("fulfil_calls", name) or (vocabulary.ends_with("fulfil_calls", name) and vocabulary.starts_with("completing_words", name)):
+        m.record(
+            Kind.CREDIT,
+            node,
+            subject=f"`{name}()` raises a balance",
+            origins=given,
+            outcome=Outcome.SUCCESS,
+            record=receiver.origins,
+        )
+    elif vocabulary.starts_with("fulfil_calls", name) or (
+        vocabulary.ends_with("fulfil_calls", name) and vocabulary.starts_with("completing_words", name)
+    ):
         m.record(Kind.FULFIL, node, subject=f"`{name}()` fulfils the order", origins=given)
     else:
         return False
@@ -196,45 +251,87 @@ def named_effect(m: Machine, node: Located, name: str, receiver: Value, argument
 def _outcome_named(m: Machine, name: str) -> Outcome | None:
     vocabulary = m.vocabulary
     parts = words(name)
-    if not parts or name[0].isupper() or parts[-1] in ("response", "result", "message", "url", "reason", "code", "count", "dict"):
+    if (
+        not parts
+        or name[0].isupper()
+        or parts[-1] in ("response", "result", "message", "url", "reason", "code", "count", "dict")
+    ):
         return None
-    rest = "_".join(part for part in parts if not any(vocabulary.is_one(kind, part) for kind in ("payment_records", "maybe_payment_records", "payable_records")))
+    rest = "_".join(
+        part
+        for part in parts
+        if not any(
+            vocabulary.is_one(kind, part) for kind in ("payment_records", "maybe_payment_records", "payable_records")
+        )
+    )
     if vocabulary.is_one("failure_writes", rest) or vocabulary.is_one("failure_writes", name):
         return Outcome.FAILURE
     if vocabulary.is_one("success_writes", rest) or vocabulary.is_one("success_writes", name):
         return Outcome.SUCCESS
-    if parts[0] in ("mark", "set", "flag", "to") or (parts[0] in ("record", "transition", "move") and "error" not in parts):
+    if parts[0] in ("mark", "set", "flag", "to") or (
+        parts[0] in ("record", "transition", "move") and "error" not in parts
+    ):
         return vocabulary.outcome("_".join(parts[1:]))
     return None
 
 
 def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver: Value, arguments: Arguments) -> None:
     vocabulary = m.vocabulary
-    creates = vocabulary.is_one("create_calls", name) or (words(name)[:1] in (("create",), ("insert",)) and not getattr(receiver, "library", False))
+    creates = vocabulary.is_one("create_calls", name) or (
+        words(name)[:1] in (("create",), ("insert",)) and not getattr(receiver, "library", False)
+    )
     adds = name in ("add", "merge") and bool(arguments.positional)
-    if not (creates or adds or vocabulary.starts_with("save_calls", name) or vocabulary.starts_with("setter_verbs", name) or name == "values"):
+    if not (
+        creates
+        or adds
+        or vocabulary.starts_with("save_calls", name)
+        or vocabulary.starts_with("setter_verbs", name)
+        or name == "values"
+    ):
         return
     fields = _fields_given(m, name, arguments)
-    record = next((each for each in arguments.positional if isinstance(each, Thing) and (each.cls or among(each.origins, Filter))), receiver)
+    record = next(
+        (
+            each
+            for each in arguments.positional
+            if isinstance(each, Thing) and (each.cls or among(each.origins, Filter))
+        ),
+        receiver,
+    )
     about = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
-    subject = about if about and (creates or not is_about_payment(m, about)) else getattr(getattr(record, "cls", None), "name", subject)
+    subject = (
+        about
+        if about and (creates or not is_about_payment(m, about))
+        else getattr(getattr(record, "cls", None), "name", subject)
+    )
     if creates:
         _create(m, node, subject, fields, record, deferred=False, once="_or_" in name)
         if arguments.positional:
             m.record(Kind.SAVE, node, subject=subject, origins=m.deep_origins(arguments.positional))
         return
     for field, value in fields.items():
-        if not store_field(m, node, subject, field, value, record) and ("F()+" in text_of(value) or f".{field}+" in text_of(value) or "F()" in text_of(value) and isinstance(node, ast.Call)):
+        if not store_field(m, node, subject, field, value, record) and (
+            "F()+" in text_of(value)
+            or f".{field}+" in text_of(value)
+            or "F()" in text_of(value)
+            and isinstance(node, ast.Call)
+        ):
             _credit(m, node, field, value, record, adds="+" in text_of(value))
     saved: Origins = m.deep_origins([receiver, *arguments.values()])
-    m.record(Kind.SAVE, node, subject=subject, origins=saved, deferred=adds and not vocabulary.has("store_objects", subject))
+    m.record(
+        Kind.SAVE, node, subject=subject, origins=saved, deferred=adds and not vocabulary.has("store_objects", subject)
+    )
 
 
 def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Value]:
     """The fields that a storing call is given: as keywords, in a dictionary, as a name and a value, or bare."""
     fields = dict(arguments.keywords)
     tables = [value for value in arguments.values() if isinstance(value, Table)]
-    plain = [value for value in arguments.positional if isinstance(value, Thing) and value.exact and value.cls and not is_model(m, value.cls)]
+    plain = [
+        value
+        for value in arguments.positional
+        if isinstance(value, Thing) and value.exact and value.cls and not is_model(m, value.cls)
+    ]
     for holder in [*tables[-1:], *plain]:
         entries = m.entries(holder)
         fields |= m.entries(entries["$set"]) if "$set" in entries else entries
@@ -251,4 +348,7 @@ def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Valu
 def _is_bare_state(m: Machine, name: str, value: Value) -> bool:
     if m.vocabulary.has("state_fields", name) and among(value.origins, Answer) and "status" in text_of(value):
         return True
-    return any(isinstance(each, Const) and (each.label or " " not in str(each.value)) and outcome_of(m.vocabulary, each) for each in options(value))
+    return any(
+        isinstance(each, Const) and (each.label or " " not in str(each.value)) and outcome_of(m.vocabulary, each)
+        for each in options(value)
+    )

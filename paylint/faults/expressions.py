@@ -87,7 +87,11 @@ def combine(m: Machine, op: ast.operator, left: Value, right: Value, node: ast.e
     origins = left.origins | right.origins
     one, other = number(left), number(right)
     if one is not None and other is not None and type(op) in _ARITHMETIC and max(abs(one), abs(other)) < 1e12:
-        return Const(_ARITHMETIC[type(op)](one, other), origins) if other or not isinstance(op, ast.Div | ast.FloorDiv) else unknown(origins)
+        return (
+            Const(_ARITHMETIC[type(op)](one, other), origins)
+            if other or not isinstance(op, ast.Div | ast.FloorDiv)
+            else unknown(origins)
+        )
     if isinstance(op, ast.Mod) and _is_text(left):
         return fill(left, _PERCENT_HOLE, list(right.items) if isinstance(right, Seq) else [right], m.entries(right))
     if isinstance(op, ast.Add | ast.Div) and (_is_text(left) or _is_text(right)):
@@ -140,9 +144,16 @@ def _boolean(m: Machine, node: ast.BoolOp) -> Value:
         value = m.eval(operand).tagged(decided_by.origins)
         yes, no = split_on(m, operand, value)
         stop, going = (yes, no) if settles else (no, yes)
-        possible = [option for option in options(value) if truth(m, option) in (settles, None) and (constant(option) or not settles or not isinstance(option, Const))]
+        possible = [
+            option
+            for option in options(value)
+            if truth(m, option) in (settles, None)
+            and (constant(option) or not settles or not isinstance(option, Const))
+        ]
         if stop and possible:
-            ends.append((stop, either(each.changed(truthy=settles) if isinstance(each, Thing) else each for each in possible)))
+            ends.append(
+                (stop, either(each.changed(truthy=settles) if isinstance(each, Thing) else each for each in possible))
+            )
         if going is None:
             break
         m.state = going
@@ -159,10 +170,20 @@ def _conditional(m: Machine, node: ast.IfExp) -> Value:
     guards = m.state.guards
     yes, no = branch(m, node.test)
     # What decided between two constants is part of where the result came from.
-    tested = origins_of(Const(None, guard.origins) for state in (yes, no) if state for guard in state.guards[len(guards) :] if not state.faulted)
+    tested = origins_of(
+        Const(None, guard.origins)
+        for state in (yes, no)
+        if state
+        for guard in state.guards[len(guards) :]
+        if not state.faulted
+    )
     result = m.alternatives([(yes, lambda: m.eval(node.body)), (no, lambda: m.eval(node.orelse))])
     m.state.guards = guards
-    return result.tagged(frozenset(origin for origin in tested if origin is not CONFIG)) if isinstance(result, Either) and not m.plan else result
+    return (
+        result.tagged(frozenset(origin for origin in tested if origin is not CONFIG))
+        if isinstance(result, Either) and not m.plan
+        else result
+    )
 
 
 def sequence(items: tuple[Value, ...], exact: bool = True) -> Seq:
@@ -215,11 +236,20 @@ def element_of(m: Machine, iterable: Value) -> Value | None:
         found = [element for option in iterable.options if (element := element_of(m, option))]
         return either(found) if found else None
     if isinstance(iterable, Seq):
-        return either(iterable.items).tagged(iterable.origins) if iterable.items else None if iterable.exact else unknown()
+        return (
+            either(iterable.items).tagged(iterable.origins) if iterable.items else None if iterable.exact else unknown()
+        )
     if isinstance(iterable, Body):
         return None if iterable.empty else iterable
     if isinstance(iterable, Thing):
-        return Thing(iterable.path, (iterable.ident, "[]"), iterable.origins, iterable, library=iterable.library, cls=iterable.cls)
+        return Thing(
+            iterable.path,
+            (iterable.ident, "[]"),
+            iterable.origins,
+            iterable,
+            library=iterable.library,
+            cls=iterable.cls,
+        )
     return unknown(m.deep_origins([iterable]))
 
 
@@ -230,7 +260,11 @@ def _comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         source = m.eval(generator.iter)
         if isinstance(node, ast.DictComp) and isinstance(source, Thing) and source.arguments and source.name == "items":
             # `{k: v for k, v in d.items() if v is not None}` only drops entries.
-            return m.new_table(node, dict(unpacked(m, source.arguments.positional[0]))) if source.arguments.positional else unknown(source.origins)
+            return (
+                m.new_table(node, dict(unpacked(m, source.arguments.positional[0])))
+                if source.arguments.positional
+                else unknown(source.origins)
+            )
         element = element_of(m, source)
         if element is None:
             m.state.names = outer

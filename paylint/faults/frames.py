@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from paylint.faults.classes import annotated, evaluate_in
 from paylint.faults.events import Link
 from paylint.faults.machine import Machine
+from paylint.faults.relevance import relevant_statements
 from paylint.faults.state import Frame, Slots
 from paylint.faults.values import (
     CONFIG,
@@ -25,7 +26,7 @@ from paylint.faults.values import (
 from paylint.program.scopes import Function, Located, dotted
 
 # Statements that one call off the path may take, with all that it calls: before the fault, and after it.
-_SIDE_STEPS = (150, 1000)
+_SIDE_STEPS = (80, 300)
 
 
 @dataclass(eq=False)
@@ -47,15 +48,21 @@ def is_planned(m: Machine, function: Function, node: Located) -> bool:
 
 
 def invoke(
-    m: Machine, callee: Callable, arguments: Arguments, node: Located, main: bool, on_yield: Action[[Value], None] | None = None
+    m: Machine,
+    callee: Callable,
+    arguments: Arguments,
+    node: Located,
+    main: bool,
+    on_yield: Action[[Value], None] | None = None,
 ) -> Value:
     function, caller = callee.function, m.frame
     names = _bind(m, callee, arguments, node, typed=main)
     side = 0 if main else caller.side + 1
     if side == 1:
-        m.side_limit = m.steps + _SIDE_STEPS[m.state.faulted or (m.effects and not m.plan)]
+        m.side_limit = m.steps + _SIDE_STEPS[m.effects and (m.state.faulted or not m.plan) and not m.is_baseline]
     frame = Frame(function, caller, Link(m.site(node), function), callee.closure, caller.depth + 1, side)
     frame.on_path, frame.on_yield = on_yield is None and is_planned(m, function, node), on_yield
+    frame.relevant = relevant_statements(m, frame, arguments)
     start, guards = len(m.exits), m.state.guards
     caller.names, m.state.names = m.state.names, names
     m.frame = frame
@@ -72,9 +79,17 @@ def invoke(
     # What the fault decided in there lives on in the value that is returned.
     m.state.guards = guards + tuple(guard for guard in m.state.guards[len(guards) :] if not guard.decided)
     if frame.yielded:
-        return frame.yielded[0] if len(frame.yielded) == 1 and function.name.startswith("get_") else Seq(tuple(frame.yielded), False)
+        return (
+            frame.yielded[0]
+            if len(frame.yielded) == 1 and function.name.startswith("get_")
+            else Seq(tuple(frame.yielded), False)
+        )
     value = either(value for state, value in results if state.faulted == m.state.faulted)
-    return annotated(m, function.parent or function, getattr(function.node, "returns", None), value) if isinstance(value, Thing) and side < 2 else value
+    return (
+        annotated(m, function.parent or function, getattr(function.node, "returns", None), value)
+        if isinstance(value, Thing) and side < 2
+        else value
+    )
 
 
 def _bind(m: Machine, callee: Callable, arguments: Arguments, node: Located, typed: bool) -> dict[str, Value]:
@@ -92,21 +107,27 @@ def _bind(m: Machine, callee: Callable, arguments: Arguments, node: Located, typ
         names[parameter.arg] = value
     if spec.vararg:
         extra = tuple(positional[len(leading) :])
-        names[spec.vararg.arg] = Seq(extra, arguments.rest is None, origins_of([arguments.rest] if arguments.rest else []))
+        names[spec.vararg.arg] = Seq(
+            extra, arguments.rest is None, origins_of([arguments.rest] if arguments.rest else [])
+        )
     if spec.kwarg:
         rest: Slots = {OPEN: arguments.rest} if arguments.rest else {}
         names[spec.kwarg.arg] = m.new_table(node, {**rest, **keywords})
     return names
 
 
-def _not_given(m: Machine, function: Function, parameter: ast.arg, default: ast.expr | None, rest: Value | None, node: Located) -> Value:
+def _not_given(
+    m: Machine, function: Function, parameter: ast.arg, default: ast.expr | None, rest: Value | None, node: Located
+) -> Value:
     scope = function.parent or function
     origins = rest.origins if rest else frozenset({PARAMETER})
     placeholder = Thing(parameter.arg, (function, parameter.arg), origins)
     dependency = _dependency(default) or _dependency(parameter.annotation)
     if dependency and isinstance(provider := evaluate_in(m, scope, dependency), Callable):
         made = m.aside(scope, lambda side: side.call(provider, Arguments(), dependency))
-        return made if isinstance(made, Thing) and (made.cls or m.world.knowledge.profile_of(made.path)) else placeholder
+        return (
+            made if isinstance(made, Thing) and (made.cls or m.world.knowledge.profile_of(made.path)) else placeholder
+        )
     if default is None or isinstance(default, ast.Call):
         return placeholder
     value = Const(default.value) if isinstance(default, ast.Constant) else evaluate_in(m, scope, default)

@@ -49,14 +49,23 @@ def injections(knowledge: Knowledge, send: Send, fault: Fault) -> list[Injection
     if fault in _EVENTS:
         return [Injection(_EVENTS[fault], each) for each in classes]
     if fault is Fault.NOT_FOUND and (send.role != "lookup" or send.profile is knowledge.unknown_provider):
-        return [Injection("an empty result", body="empty"), *(Injection("not found", each) for each in classes if send.role == "lookup")]
+        return [
+            Injection("an empty result", body="empty"),
+            *(Injection("not found", each) for each in classes if send.role == "lookup"),
+        ]
     statuses = _STATUSES[fault]
     if classes:
-        raised = [(classes[min(index, len(classes) - 1)], statuses[min(index, len(statuses) - 1)]) for index in range(max(len(classes), len(statuses)))]
+        raised = [
+            (classes[min(index, len(classes) - 1)], statuses[min(index, len(statuses) - 1)])
+            for index in range(max(len(classes), len(statuses)))
+        ]
         return [Injection(f"an HTTP {status}", each, status, "error") for each, status in raised]
     if send.profile is knowledge.unknown_provider or (fault is Fault.DECLINE and not send.profile.http):
         return []
-    return [Injection(f"an HTTP {status}", None, status, "html" if status == 502 and send.profile.http else "error") for status in statuses]
+    return [
+        Injection(f"an HTTP {status}", None, status, "html" if status == 502 and send.profile.http else "error")
+        for status in statuses
+    ]
 
 
 def _classes(knowledge: Knowledge, send: Send, fault: Fault) -> list[ErrorClass]:
@@ -84,7 +93,15 @@ def _listed(faults: Faults, fault: Fault) -> tuple[str, ...]:
 def _fault_named(knowledge: Knowledge, error: ErrorClass) -> Fault | None:
     """Which fault of an unknown provider a handler's class stands for."""
     name = error_label(error).rpartition(".")[2]
-    for fault in (Fault.NOT_SENT, Fault.SERVER_ERROR, Fault.READ_TIMEOUT, Fault.DUPLICATE, Fault.NOT_FOUND, Fault.DECLINE, Fault.RESET):
+    for fault in (
+        Fault.NOT_SENT,
+        Fault.SERVER_ERROR,
+        Fault.READ_TIMEOUT,
+        Fault.DUPLICATE,
+        Fault.NOT_FOUND,
+        Fault.DECLINE,
+        Fault.RESET,
+    ):
         if knowledge.vocabulary.has(f"{fault.name.lower()}_errors", name):
             return fault
     return None
@@ -154,7 +171,15 @@ def _succeed(m: Machine, send: Send) -> Value:
     if send.profile.http:
         return Reply(send, any_success(), "ok", origins)
     callee = send.callee
-    return Thing(f"{callee.path}()", m.new_ident(send.site.node), origins, callee, send.arguments, library=callee.library, truthy=None if send.role != "money" else True)
+    return Thing(
+        f"{callee.path}()",
+        m.new_ident(send.site.node),
+        origins,
+        callee,
+        send.arguments,
+        library=callee.library,
+        truthy=None if send.role != "money" else True,
+    )
 
 
 def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: str = "") -> None:

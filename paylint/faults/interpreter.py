@@ -13,7 +13,7 @@ from paylint.faults.events import Event, Send
 from paylint.faults.expressions import EXPRESSIONS
 from paylint.faults.handlers import run_try
 from paylint.faults.loops import run_for, run_while
-from paylint.faults.machine import MAX_STEPS, DeadEnd, Injection, Machine, Plan, Snapshot, TooLong, World
+from paylint.faults.machine import MAX_STEPS, DeadEnd, Injection, Machine, Plan, TooLong, World
 from paylint.faults.state import Exit
 from paylint.faults.values import PARAMETER, Arguments, Callable, ClassRef, Value, unknown
 from paylint.program.scopes import Function, Located, Scope
@@ -39,15 +39,23 @@ class Interpreter(Machine):
     def execute(self, body: Sequence[ast.stmt]) -> None:
         frame = self.frame
         before_fault = self.plan if frame.on_path and not self.target else None
-        if before_fault and before_fault.rehearsed and body and (saved := before_fault.snapshots.get((frame.depth, body[0]))):
-            self.state, self.serial = saved.state.copy(), saved.serial
-            body = body[body.index(saved.statement) :]
+        if (
+            before_fault
+            and before_fault.rehearsed
+            and body
+            and (saved := before_fault.snapshots.get((frame.depth, body[0])))
+        ):
+            self.restore(saved[1])
+            body = body[body.index(saved[0]) :]
+        skipping = frame.relevant is not None and not frame.on_path
         for statement in body:
+            if skipping and statement not in frame.relevant:  # type: ignore[operator]
+                continue
             self.steps += 1
             if self.steps > MAX_STEPS:
                 raise TooLong
             if before_fault and not before_fault.rehearsed and self.leads_to_target([statement]):
-                before_fault.snapshots[frame.depth, body[0]] = Snapshot(statement, self.state.copy(), self.serial)
+                before_fault.snapshots[frame.depth, body[0]] = (statement, self.snapshot())
             frame.statement = statement
             if run := _STATEMENTS.get(type(statement)):
                 run(self, statement)
@@ -103,7 +111,9 @@ def inject(world: World, function: Function, plan: Plan, injection: Injection) -
 def _run(m: Machine, function: Function, given: dict[str, Value]) -> Run:
     receiver: Value | None = None
     if function.owner and "staticmethod" not in function.decorator_names:
-        receiver = ClassRef(function.owner) if "classmethod" in function.decorator_names else instance_of(function.owner)
+        receiver = (
+            ClassRef(function.owner) if "classmethod" in function.decorator_names else instance_of(function.owner)
+        )
     arguments = Arguments(keywords=given, rest=unknown(frozenset({PARAMETER})))
     try:
         value = m.call(Callable(function, receiver, carries=True), arguments, function.node)

@@ -33,7 +33,11 @@ def fields_of(m: Machine, name: str, value: Value, within: tuple[str, ...] = ())
             inner = [*m.entries(option).items(), *([("", rest)] if rest else [])]
         elif isinstance(option, Seq):
             pair = len(option.items) == 2 and isinstance(constant(option.items[0]), str)
-            inner = [(str(constant(option.items[0])), option.items[1])] if pair else [("[]", item) for item in option.items[:8]]
+            inner = (
+                [(str(constant(option.items[0])), option.items[1])]
+                if pair
+                else [("[]", item) for item in option.items[:8]]
+            )
         elif isinstance(option, Thing):
             inner = [*m.entries(option).items(), *m.entries(Table((option.ident, "headers"))).items()]
             if option.arguments and (option.library or option.exact):
@@ -57,7 +61,11 @@ def find_key(m: Machine, fields: list[Field], provider: Profile | None, by_sdk: 
         return _key(m, certain[0], call, certain=True)
     if provider and not provider.key.optional and listed:
         return None
-    likely = [_key(m, field, call, certain=False) for field in usable if not by_sdk and vocabulary.is_one("reference_fields", field.name)]
+    likely = [
+        _key(m, field, call, certain=False)
+        for field in usable
+        if not by_sdk and vocabulary.is_one("reference_fields", field.name)
+    ]
     return min(likely, key=lambda key: bool(among(key.origins, Fresh)), default=None)
 
 
@@ -69,7 +77,9 @@ def _key(m: Machine, field: Field, call: Site, certain: bool) -> Key:
 
 def may_hide_key(fields: list[Field], carriers: tuple[str, ...] = _CARRIERS) -> bool:
     return any(
-        isinstance(option, Thing) and not option.exact and not (option.library and option.arguments and option.name[:1].isupper())
+        isinstance(option, Thing)
+        and not option.exact
+        and not (option.library and option.arguments and option.name[:1].isupper())
         for field in fields
         if field.name in carriers
         for option in options(field.value)

@@ -61,7 +61,9 @@ def _record_retry(m: Machine, node: Loop, attempts: int | None, states: list[Sta
 
 
 def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
-    repeats = m.leads_to_target(node.body) or (m.target is not None and m.frame.on_path and _holds_planned_call(m, node))
+    repeats = m.leads_to_target(node.body) or (
+        m.target is not None and m.frame.on_path and _holds_planned_call(m, node)
+    )
     if repeats and isinstance(node.iter, ast.Call) and dotted(node.iter) == "range":
         for bound in node.iter.args:
             _assume_limits(m, bound)
@@ -79,7 +81,9 @@ def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
 
 def _holds_planned_call(m: Machine, node: Loop) -> bool:
     last = node.end_lineno or node.lineno
-    return bool(m.plan) and any(link.site.scope is m.frame.scope and node.lineno <= link.site.node.lineno <= last for link in m.plan.path)  # type: ignore[union-attr]
+    return bool(m.plan) and any(
+        link.site.scope is m.frame.scope and node.lineno <= link.site.node.lineno <= last for link in m.plan.path
+    )  # type: ignore[union-attr]
 
 
 def _rounds(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value) -> tuple[list[Value], int | None] | None:
@@ -89,15 +93,23 @@ def _rounds(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value) -> tuple[
     def counted(value: Value) -> Value:
         return value.tagged({Fresh(m.next_serial(), "counter", site, ast.unparse(node.target))})
 
-    if isinstance(iterable, Thing) and iterable.path in ("builtins.range()", "itertools.count()") and iterable.arguments:
+    if (
+        isinstance(iterable, Thing)
+        and iterable.path in ("builtins.range()", "itertools.count()")
+        and iterable.arguments
+    ):
         bounds = [number(bound) for bound in iterable.arguments.positional]
         if iterable.name == "count":
-            return [counted(Const(int(bounds[0] or 0) + index if bounds else index)) for index in range(MAX_ROUNDS)] + [counted(unknown())], 0
+            return [counted(Const(int(bounds[0] or 0) + index if bounds else index)) for index in range(MAX_ROUNDS)] + [
+                counted(unknown())
+            ], 0
         if None in bounds or not bounds or 0 in bounds[2:]:
             return [counted(unknown()), counted(unknown())], None
         every = range(*(int(bound or 0) for bound in bounds[:3]))
         picked = every if len(every) <= MAX_ROUNDS else [*every[:2], every[-1]]
-        return [counted(Const(index)) for index in picked] or [counted(unknown())], None if ASSUMED in iterable.origins else len(every)
+        return [counted(Const(index)) for index in picked] or [
+            counted(unknown())
+        ], None if ASSUMED in iterable.origins else len(every)
     items = list(iterable.items[:MAX_ROUNDS]) if isinstance(iterable, Seq) and iterable.exact else []
     if m.vocabulary.has("attempt_words", names) or (items and all(number(item) is not None for item in items)):
         return [counted(item) for item in items or (unknown(), unknown())], len(items) or None
@@ -125,7 +137,13 @@ def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], atte
             break
     if rounds > 1 and m.resends > resends:
         ran_out = rounds == len(items) and (attempts != 0 or state is not None and not broke and not m.exits[start:])
-        _record_retry(m, node, attempts if ran_out else rounds if rounds < len(items) and attempts is not None else None, [state, *broke], start)
+        _record_retry(
+            m,
+            node,
+            attempts if ran_out else rounds if rounds < len(items) and attempts is not None else None,
+            [state, *broke],
+            start,
+        )
     _finish(m, node, [state], broke)
 
 

@@ -26,7 +26,7 @@ from paylint.knowledge.library import Knowledge
 from paylint.program.program import Program
 from paylint.program.scopes import Function, Located, Scope, Site, contains
 
-MAX_STEPS = 60_000
+MAX_STEPS = 20_000
 _NO_SLOTS: Slots = {}
 
 
@@ -46,6 +46,11 @@ class World:
     knowledge: Knowledge
     # The functions known to lead to a provider, by name.
     carriers: dict[str, list[Function]] = field(default_factory=dict)
+    sends: dict[Function, list[Send]] = field(default_factory=dict)
+    # The names by which those are reached: their own, their aliases, and tables that hold them.
+    leads: set[str] = field(default_factory=set)
+    # Whether a piece of source text may itself hold a send.
+    may_send: Action[[str], object] = bool
     # Objects made at import time or by `__init__`, under every run's own heap.
     static: Heap = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
@@ -68,7 +73,6 @@ class Injection(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    statement: ast.stmt
     state: State
     serial: int
 
@@ -79,7 +83,8 @@ class Plan:
 
     path: tuple[Link, ...]
     # Up to the send every fault's run is the same, so later ones start from the first one's states.
-    snapshots: dict[tuple[int, ast.stmt], Snapshot] = field(default_factory=dict)
+    snapshots: dict[tuple[int, ast.stmt], tuple[ast.stmt, Snapshot]] = field(default_factory=dict)
+    operands: dict[int, tuple[Value, Arguments, Snapshot]] = field(default_factory=dict)
     rehearsed: bool = False
     family: object = field(default_factory=object)
 
@@ -100,7 +105,12 @@ class Machine(ABC):
     """With a plan it follows one fault. Without, it surveys every path, and handlers too."""
 
     def __init__(
-        self, world: World, scope: Scope, plan: Plan | None = None, injection: Injection | None = None, effects: bool = True
+        self,
+        world: World,
+        scope: Scope,
+        plan: Plan | None = None,
+        injection: Injection | None = None,
+        effects: bool = True,
     ) -> None:
         self.world = world
         self.vocabulary = world.knowledge.vocabulary
@@ -108,6 +118,10 @@ class Machine(ABC):
         self.injection = injection
         # Off for runs that only ask where calls lead.
         self.effects = effects
+        # The run with no fault, which the others are compared with.
+        self.is_baseline = injection is not None and injection.words == "success"
+        # The classes that the injected error was tested against.
+        self.tested: list[list[ErrorClass]] = []
         self.state = State()
         self.frame = Frame(scope, depth=-1, on_path=plan is not None)
         self.exits: list[Exit] = []
@@ -147,6 +161,19 @@ class Machine(ABC):
 
     def new_ident(self, node: Located) -> Hashable:
         return self.family, node, self.next_serial()
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.state.copy(), self.serial)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.state, self.serial = snapshot.state.copy(), snapshot.serial
+        self.log[:] = snapshot.state.events
+
+    def made_here(self, ident: Hashable) -> bool:
+        """Whether an object was made in this run, or is an attribute of one that was."""
+        while isinstance(ident, tuple):
+            ident = ident[0]
+        return ident is self.family
 
     # The heap
 
@@ -301,4 +328,6 @@ class Machine(ABC):
     def _record_methods(self, frame: Frame) -> set[str]:
         scope = frame.scope
         owner = scope.owner if isinstance(scope, Function) else None
-        return {method.name for name in ("status", "state") for method in owner.setters.get(name, ())} if owner else set()
+        return (
+            {method.name for name in ("status", "state") for method in owner.setters.get(name, ())} if owner else set()
+        )

@@ -49,9 +49,6 @@ def lookup(m: Machine, name: str) -> Value:
     return library(f"builtins.{name}") if name in _BUILTINS else Thing(name, (m.frame.scope.module, name))
 
 
-
-
-
 def library(path: str) -> Thing:
     return Thing(path, path, frozenset({REQUEST} if path in _CURRENT_REQUEST else ()), library=True)
 

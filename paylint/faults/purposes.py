@@ -12,10 +12,39 @@ from paylint.program.scopes import Function
 _OPERATION_LISTS = tuple(f"{name}_words" for name in ("refund", "void", "payout", "capture", "authorize", "charge"))
 _HOST = re.compile(r"^\w+://[^/]*")
 _ADDRESS_WORDS = {"url", "uri", "endpoint", "path", "href", "route"}
-_FILLER = {*_ADDRESS_WORDS, "api", "base", "v", "json", "xml", "php", "do", "rest", "bulk", "single", "new", "request", "self", "settings"}
+_FILLER = {
+    *_ADDRESS_WORDS,
+    "api",
+    "base",
+    "v",
+    "json",
+    "xml",
+    "php",
+    "do",
+    "rest",
+    "bulk",
+    "single",
+    "new",
+    "request",
+    "self",
+    "settings",
+}
 _QUOTED_OR_ATTRIBUTE = re.compile(r"""["']([\w-]+)["']|\.(\w+_\w+)""")
 # These create a payment, which may be one that the customer has yet to make on a hosted page.
-_MAY_BE_HOSTED = ("payment", "pay", "transaction", "charge", "deposit", "purchase", "bill", "topup", "collection", "recharge", "payin", "sale")
+_MAY_BE_HOSTED = (
+    "payment",
+    "pay",
+    "transaction",
+    "charge",
+    "deposit",
+    "purchase",
+    "bill",
+    "topup",
+    "collection",
+    "recharge",
+    "payin",
+    "sale",
+)
 
 
 class Purpose(NamedTuple):
@@ -59,7 +88,11 @@ class Evidence:
             return False
         if any(self.vocabulary.is_one("hosted_request_fields", name) for name in self.fields):
             return True
-        read = (match[1] or match[2] for function in self.stack[:4] for match in _QUOTED_OR_ATTRIBUTE.finditer(function.source))
+        read = (
+            match[1] or match[2]
+            for function in self.stack[:4]
+            for match in _QUOTED_OR_ATTRIBUTE.finditer(function.source)
+        )
         return any(self.vocabulary.is_one("hosted_reply_fields", name) for name in read)
 
     def operation_in(self, name: str) -> str:
@@ -78,7 +111,13 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
         return OTHER
     last = segments[-1] if segments else ""
     found = _of_phrase(evidence, last, " ".join(segments[:-1])) if last else None
-    if found is None and last and evidence.has_amount and evidence.has_instrument and evidence.vocabulary.has("payable_records", last):
+    if (
+        found is None
+        and last
+        and evidence.has_amount
+        and evidence.has_instrument
+        and evidence.vocabulary.has("payable_records", last)
+    ):
         return Purpose("money", "charge")
     return found or _by_functions(evidence, has_path=bool(last))
 
@@ -89,7 +128,9 @@ def _segments(url: str) -> list[str]:
     found = []
     for part in re.findall(r"\{[^{}]*\}|[^/{}]+", path) + re.findall(r"(?:action|command|method|op)=(\w+)", query):
         parts = words(part.strip("{}").replace("()", "").rpartition(".")[2] if part[0] == "{" else part)
-        if part[0] == "{" and (not parts or parts[-1] not in _ADDRESS_WORDS or {"base", "api"} & set(parts) or not found and "/" in path):
+        if part[0] == "{" and (
+            not parts or parts[-1] not in _ADDRESS_WORDS or {"base", "api"} & set(parts) or not found and "/" in path
+        ):
             continue
         if telling := [word for word in parts if word not in _FILLER and not word.isdigit()]:
             found.append("_".join(parts if "to" in parts else telling))
@@ -99,7 +140,11 @@ def _segments(url: str) -> list[str]:
 def _of_read(evidence: Evidence, segments: list[str]) -> Purpose | None:
     vocabulary = evidence.vocabulary
     names = [*segments, *(function.name for function in evidence.stack[:3])]
-    if segments and vocabulary.ends_with("harmless_words", segments[-1]) and not vocabulary.has("session_words", segments[-1]):
+    if (
+        segments
+        and vocabulary.ends_with("harmless_words", segments[-1])
+        and not vocabulary.has("session_words", segments[-1])
+    ):
         return OTHER
     if not any(evidence.names_payment(name) or vocabulary.has("state_fields", name) for name in names):
         return None
@@ -111,7 +156,9 @@ def _of_read(evidence: Evidence, segments: list[str]) -> Purpose | None:
 def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     """The last part of a path or the name of a method, with what leads up to it."""
     vocabulary = evidence.vocabulary
-    about_payment = evidence.names_payment(f"{before} {phrase}") or (vocabulary.has("state_fields", phrase) and evidence.is_about_money)
+    about_payment = evidence.names_payment(f"{before} {phrase}") or (
+        vocabulary.has("state_fields", phrase) and evidence.is_about_money
+    )
     if vocabulary.ends_with("harmless_words", phrase) and not _charges_something(evidence, phrase):
         return OTHER
     if vocabulary.starts_with("preparing_words", phrase):
@@ -121,13 +168,19 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     if vocabulary.starts_with("lookup_words", phrase) or vocabulary.ends_with("lookup_words", phrase):
         return Purpose("lookup") if about_payment and evidence.is_about_money else OTHER
     operation, named = evidence.operation_in(phrase), phrase
-    if not operation and (vocabulary.starts_with("completing_words", phrase) or vocabulary.ends_with("completing_words", phrase)):
+    if not operation and (
+        vocabulary.starts_with("completing_words", phrase) or vocabulary.ends_with("completing_words", phrase)
+    ):
+        if vocabulary.ends_with("harmless_words", before):
+            return OTHER
         operation, named = evidence.operation_in(before), before
         if operation == "charge" and not vocabulary.has("opening_words", phrase):
             return Purpose("money", operation) if evidence.is_about_money else None
     if not operation:
         return None
-    if operation == "void" and not (evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase):
+    if operation == "void" and not (
+        evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase
+    ):
         return OTHER
     if operation == "charge" and vocabulary.has("payout_words", before.rpartition(" ")[2]):
         operation = "payout"
@@ -139,39 +192,89 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
         return OTHER
     may_be_hosted = any(word.removesuffix("s") in _MAY_BE_HOSTED for word in words(named)) and "to" not in words(named)
     completes = vocabulary.starts_with("completing_words", phrase) and not vocabulary.has("opening_words", phrase)
-    return OTHER if operation == "charge" and may_be_hosted and not completes and evidence.opens_page else Purpose("money", operation)
+    return (
+        OTHER
+        if operation == "charge" and may_be_hosted and not completes and evidence.opens_page
+        else Purpose("money", operation)
+    )
 
 
 def _charges_something(evidence: Evidence, phrase: str) -> bool:
     """`charge_customer` and `transfer_to_account` are actions; `payment_method` and `transfer_recipient` are things."""
     parts = words(phrase)
-    return len(parts) > 1 and (parts[0] in ("charge", "debit", "bill") or (evidence.names_payment(parts[0]) and ("to" in parts or parts[-1] in ("customer", "account"))))
+    return len(parts) > 1 and (
+        parts[0] in ("charge", "debit", "bill")
+        or (evidence.names_payment(parts[0]) and ("to" in parts or parts[-1] in ("customer", "account")))
+    )
 
 
 def _by_functions(evidence: Evidence, has_path: bool) -> Purpose | None:
     """One address serves everything, or the address is out of sight."""
     for name in sorted(evidence.fields):
-        if name.startswith("=") and len(words(name)) <= 3 and evidence.has_amount and evidence.vocabulary.has("body_operations", name):
+        if (
+            name.startswith("=")
+            and len(words(name)) <= 3
+            and evidence.has_amount
+            and evidence.vocabulary.has("body_operations", name)
+        ):
             return Purpose("money", evidence.operation_in(name) or "charge")
     for function in evidence.stack[:4]:
         found = _of_phrase(evidence, function.name, "")
         if found and found.role == "money":
-            sends_amount = evidence.has_amount or any(evidence.vocabulary.has("amount_fields", name) for name in function.parameters)
-            sure = not has_path and (found.operation in ("refund", "payout") or evidence.vocabulary.has("provider_names", f"{evidence.address} {function.module.path} {function.qualname}"))
-            acts = _is_action(evidence, function.name)
+            sends_amount = evidence.has_amount or any(
+                evidence.vocabulary.has("amount_fields", name) for name in function.parameters
+            )
+            sure = not has_path and (
+                found.operation in ("refund", "payout")
+                or evidence.vocabulary.has(
+                    "provider_names", f"{evidence.address} {function.module.path} {function.qualname}"
+                )
+            )
+            acts = is_action(evidence.vocabulary, function.name)
             return found if acts and (sends_amount or sure) else None
         if found and (found.role != "other" or not evidence.vocabulary.has("plumbing_words", function.name)):
             return found
     return None
 
 
-def _is_action(evidence: Evidence, name: str) -> bool:
+def is_action(vocabulary: Vocabulary, name: str) -> bool:
     """`refund`, `send_payout` and `stripe_charge` move money; `sync_payment` and `on_refund` do not."""
-    vocabulary = evidence.vocabulary
-    parts = [word for word in words(name) if not vocabulary.is_one("provider_names", word) and word not in ("async", "try", "api", "auto")]
+    parts = [
+        word
+        for word in words(name)
+        if not vocabulary.is_one("provider_names", word) and word not in ("async", "try", "api", "auto")
+    ]
     phrase = "_".join(parts)
-    leads = any(vocabulary.starts_with(kind, phrase) for kind in (*_OPERATION_LISTS, "completing_words", "opening_words"))
-    return leads and not (len(parts) > 1 and vocabulary.outcome(parts[-1]))
+    leads = any(
+        vocabulary.starts_with(kind, phrase) for kind in (*_OPERATION_LISTS, "completing_words", "opening_words")
+    )
+    if not leads or len(parts) == 1:
+        return leads
+    # `payment_form` and `refund_details` are things.
+    objects = (*_OPERATION_LISTS, "payable_records", "operation_objects", "completing_words", "opening_words")
+    is_noun = vocabulary.starts_with("payment_nouns", phrase) or parts[0] in ("refund", "payout", "transfer")
+    has_object = any(vocabulary.ends_with(kind, phrase) for kind in objects) or not {
+        "to",
+        "with",
+        "by",
+        "for",
+        "from",
+        "via",
+    }.isdisjoint(parts)
+    return (has_object or not is_noun) and not vocabulary.outcome(parts[-1])
+
+
+def may_be_provider_method(vocabulary: Vocabulary, name: str) -> bool:
+    """A first, cheap look at the name of a method."""
+    if vocabulary.ends_with("harmless_words", name) and len(words(name)) > 1 and not is_action(vocabulary, name):
+        return False
+    names_payment = vocabulary.first_of(_OPERATION_LISTS, name) or vocabulary.has("state_fields", name)
+    if any(
+        vocabulary.is_one(kind, name) for kind in ("lookup_words", "search_words", "completing_words", "opening_words")
+    ):
+        return True
+    reads = any(vocabulary.has(kind, name) for kind in ("lookup_words", "search_words"))
+    return bool(names_payment) and (reads or is_action(vocabulary, name))
 
 
 def of_method(evidence: Evidence, name: str, resource: str, sure_receiver: bool) -> Purpose:
@@ -180,9 +283,14 @@ def of_method(evidence: Evidence, name: str, resource: str, sure_receiver: bool)
     found = _of_phrase(evidence, name, resource)
     if found is None and sure_receiver and words(name)[:1] == ("charge",):
         return Purpose("money", "charge")
-    if found == OTHER and sure_receiver and evidence.is_about_money and (vocabulary.is_one("lookup_words", name) or vocabulary.is_one("search_words", name)):
+    if (
+        found == OTHER
+        and sure_receiver
+        and evidence.is_about_money
+        and ((vocabulary.is_one("lookup_words", name) and name != "get") or vocabulary.is_one("search_words", name))
+    ):
         return Purpose("search" if vocabulary.is_one("search_words", name) else "lookup")
     if found and found.role == "money":
         strong = evidence.has_amount or vocabulary.has("sure_operations", f"{name} {resource}")
-        return found if _is_action(evidence, name) and (sure_receiver or strong) else OTHER
+        return found if is_action(evidence.vocabulary, name) and (sure_receiver or strong) else OTHER
     return found or OTHER

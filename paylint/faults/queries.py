@@ -29,8 +29,16 @@ def filters_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
     if name in ("in_", "notin_", "not_in") and callee.owner and arguments.positional:
         found += _field_test(m, callee.owner.name, name, arguments.positional[0], node)
     for keyword, value in arguments.keywords.items():
-        field, _, op = keyword.rpartition("__") if keyword.endswith(("__in", *(f"__{op}" for op in _COMPARISONS))) else (keyword, "", "")
-        found += _conditions_in(m, value, node) if keyword in ("filters", "where") else _field_test(m, field, op, value, node)
+        field, _, op = (
+            keyword.rpartition("__")
+            if keyword.endswith(("__in", *(f"__{op}" for op in _COMPARISONS)))
+            else (keyword, "", "")
+        )
+        found += (
+            _conditions_in(m, value, node)
+            if keyword in ("filters", "where")
+            else _field_test(m, field, op, value, node)
+        )
     if not found and not m.vocabulary.is_one("query_calls", name):
         found = _named_selection(m, name, arguments, node)
     found = [condition.negated() for condition in found] if name == "exclude" else found
@@ -41,7 +49,12 @@ def reads_records(m: Machine, name: str) -> bool:
     if name in ("update", "create", "acreate", "get_or_create", "update_or_create", "execute"):
         return False
     state = m.vocabulary.outcome(name)
-    return m.vocabulary.is_one("query_calls", name) or name in ("Q", "in_", "notin_", "not_in", "and_", "or_") or m.vocabulary.starts_with("reading_verbs", name) or bool(state and state.is_open and not m.vocabulary.starts_with("setter_verbs", name))
+    return (
+        m.vocabulary.is_one("query_calls", name)
+        or name in ("Q", "in_", "notin_", "not_in", "and_", "or_")
+        or m.vocabulary.starts_with("reading_verbs", name)
+        or bool(state and state.is_open and not m.vocabulary.starts_with("setter_verbs", name))
+    )
 
 
 def _conditions_in(m: Machine, value: Value, node: Located) -> list[Condition]:
@@ -51,14 +64,20 @@ def _conditions_in(m: Machine, value: Value, node: Located) -> list[Condition]:
         return [each for field, test in m.entries(value).items() for each in _entry_test(m, field, test, node)]
     if not isinstance(value, Seq):
         return []
-    if len(value.items) == 3 and isinstance(field := constant(value.items[0]), str) and isinstance(op := constant(value.items[1]), str):
+    if (
+        len(value.items) == 3
+        and isinstance(field := constant(value.items[0]), str)
+        and isinstance(op := constant(value.items[1]), str)
+    ):
         return _field_test(m, field, op, value.items[2], node)
     return [each for part in value.items for each in _conditions_in(m, part, node)]
 
 
 def _entry_test(m: Machine, field: str, test: Value, node: Located) -> list[Condition]:
     if isinstance(test, Table):
-        return [each for op, value in m.entries(test).items() for each in _field_test(m, field, op.lstrip("$"), value, node)]
+        return [
+            each for op, value in m.entries(test).items() for each in _field_test(m, field, op.lstrip("$"), value, node)
+        ]
     if isinstance(test, Seq) and len(test.items) == 2 and isinstance(op := constant(test.items[0]), str):
         return _field_test(m, field, op, test.items[1], node)
     return _field_test(m, field, "", test, node)

@@ -3,20 +3,37 @@
 from paylint.faults.events import Body, ErrorClass, Reply, Send
 from paylint.faults.machine import DeadEnd, Machine
 from paylint.faults.state import Slots
-from paylint.faults.values import FAULT, NONE, Const, Origins, Text, Thing, Value, either, number, options, unknown
+from paylint.faults.values import FAULT, NONE, Const, Origins, Text, Thing, Value, number, options
 from paylint.knowledge.profile import Profile
 from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Located
 
 # The fields that an error body has. It has no id, amount or data.
-_ERROR_FIELDS = {"error", "errors", "message", "msg", "detail", "details", "description", "code", "status", "type", "reason", "name"}
+_ERROR_FIELDS = {
+    "error",
+    "errors",
+    "message",
+    "msg",
+    "detail",
+    "details",
+    "description",
+    "code",
+    "status",
+    "type",
+    "reason",
+    "name",
+}
 # Marks an error whose attributes are all on the heap, so that `getattr` with a default can be decided.
 COMPLETE = "<complete>"
+# The status of a reply that went well: whichever 2xx the code expects.
+ANY_SUCCESS = "2xx"
 
 
 def qualified(profile: Profile, name: str, root: str = "") -> str:
     """The full name of an exception class that a profile lists."""
-    return name.removeprefix("builtins.") if "." in name or not profile.imports else f"{root or profile.imports[0]}.{name}"
+    return (
+        name.removeprefix("builtins.") if "." in name or not profile.imports else f"{root or profile.imports[0]}.{name}"
+    )
 
 
 def library_root(send: Send) -> str:
@@ -43,7 +60,9 @@ def error_with_reply(m: Machine, node: Located, kind: ErrorClass, reply: Reply) 
 
 def transport_error(m: Machine, node: Located, kind: ErrorClass, send: Send) -> Thing:
     blank: Slots = dict.fromkeys(send.profile.reply.blank, NONE)
-    return new_error(m, node, kind, frozenset({FAULT}), {**blank, **({COMPLETE: NONE} if isinstance(kind, str) else {})})
+    return new_error(
+        m, node, kind, frozenset({FAULT}), {**blank, **({COMPLETE: NONE} if isinstance(kind, str) else {})}
+    )
 
 
 def _status(reply: Reply) -> float:
@@ -94,7 +113,11 @@ def parse_json(m: Machine, source: Reply | Text, node: Located, error: str = "js
     if body == "html":
         m.note(node, f"the error page is not JSON, which raises {error}")
         raise m.leave("raise", new_error(m, node, error, source.origins, {"response": NONE, COMPLETE: NONE}))
-    return Body(origins=source.origins) if body == "error" else unknown(source.origins - {FAULT}, "reply")
+    return (
+        Body(origins=source.origins)
+        if body == "error"
+        else Thing("reply", object(), source.origins - {FAULT}, truthy=True)
+    )
 
 
 def body_field(body: Body, key: object) -> Value | None:
@@ -104,7 +127,11 @@ def body_field(body: Body, key: object) -> Value | None:
     if not isinstance(key, str):
         return body
     parts = words(key)
-    present = key in _ERROR_FIELDS or (parts[:1] == ("error",)) or (len(parts) == 2 and parts[1] in ("message", "description"))
+    present = (
+        key in _ERROR_FIELDS
+        or (parts[:1] == ("error",))
+        or (len(parts) == 2 and parts[1] in ("message", "description"))
+    )
     return Body(key, origins=body.origins) if present else None
 
 
@@ -119,4 +146,4 @@ def missing_key(m: Machine, node: Located, origins: Origins, error: str = "KeyEr
 
 
 def any_success() -> Value:
-    return either(Const(status) for status in (200, 201, 202))
+    return Const(200, label=ANY_SUCCESS)

@@ -111,7 +111,9 @@ def _retries_on(m: Machine, policy: Policy, error: Value, node: Located) -> bool
     return retrier.on_any_by_default and ("retry" not in policy.options or bool(excluded))
 
 
-def with_retries(m: Machine, policy: Policy, work: Action[[], Value], node: Located, function: Function | None = None) -> Value:
+def with_retries(
+    m: Machine, policy: Policy, work: Action[[], Value], node: Located, function: Function | None = None
+) -> Value:
     """Run the first attempt, the second and the last, for as long as they end in a retry."""
     attempts, outer = policy.attempts, m.attempt
     limit = None if attempts is None else attempts - 1 if attempts else math.inf
@@ -138,7 +140,13 @@ def with_retries(m: Machine, policy: Policy, work: Action[[], Value], node: Loca
 
 
 def _attempt(
-    m: Machine, policy: Policy, work: Action[[], Value], node: Located, results: list[tuple[State | None, Value]], last: bool, endless: bool
+    m: Machine,
+    policy: Policy,
+    work: Action[[], Value],
+    node: Located,
+    results: list[tuple[State | None, Value]],
+    last: bool,
+    endless: bool,
 ) -> State | None:
     """One attempt. Returns the state in which the next starts, if there is one."""
     start = len(m.exits)
@@ -200,7 +208,13 @@ def _task_object(m: Machine, node: Located) -> Thing:
     attempt = m.attempt
     known = attempt and m.plan and attempt.limit not in (None, math.inf)
     m.store(request.ident, {"retries": Const(attempt.number, counter) if attempt and known else unknown(counter)})
-    m.store(task.ident, {"max_retries": Const(attempt.limit) if attempt and known else unknown(), "MaxRetriesExceededError": library("celery.MaxRetriesExceededError")})
+    m.store(
+        task.ident,
+        {
+            "max_retries": Const(attempt.limit) if attempt and known else unknown(),
+            "MaxRetriesExceededError": library("celery.MaxRetriesExceededError"),
+        },
+    )
     return task
 
 
@@ -214,7 +228,9 @@ def asks_for_retry(m: Machine, callee: Thing, arguments: Arguments, node: Locate
         if (given := number(arguments.get("max_retries"))) is not None:
             attempt.limit = given
         if attempt.limit is not None and attempt.number >= attempt.limit and m.state.faulted:
-            error = arguments.get("exc") or new_error(m, node, "celery.MaxRetriesExceededError", frozenset({CAUSED}), {})
+            error = arguments.get("exc") or new_error(
+                m, node, "celery.MaxRetriesExceededError", frozenset({CAUSED}), {}
+            )
             raise m.leave("raise", error)
         m.state.retry_requested = True
         m.record(Kind.SCHEDULE, node, subject="retry")
@@ -225,7 +241,9 @@ def asks_for_retry(m: Machine, callee: Thing, arguments: Arguments, node: Locate
         m.state.retry_requested = True
 
 
-def transport_retry(m: Machine, profile: Profile, method: str, configuration: dict[str, Value], node: Located) -> Retry | None:
+def transport_retry(
+    m: Machine, profile: Profile, method: str, configuration: dict[str, Value], node: Located
+) -> Retry | None:
     """A urllib3 `Retry` that covers this method, or an SDK's own retries where they carry no key."""
     switch = configuration.get(profile.resends.keyless_switch)
     if switch and constant(switch) is not False:
@@ -236,9 +254,17 @@ def transport_retry(m: Machine, profile: Profile, method: str, configuration: di
     given = policy.arguments
     methods = given.get("allowed_methods") or given.get("method_whitelist")
     listed = [constant(each) for each in methods.items] if isinstance(methods, Seq) else None
-    covers = method in _RESENT_BY_DEFAULT if methods is None else isinstance(methods, Const) or listed == [] or method in (listed or ())
+    covers = (
+        method in _RESENT_BY_DEFAULT
+        if methods is None
+        else isinstance(methods, Const) or listed == [] or method in (listed or ())
+    )
     total, reads = given.get("total", 0), given.get("read")
-    if not covers or number(total) == 0 or (isinstance(reads, Const) and reads.value in (0, False) and not given.get("status_forcelist")):
+    if (
+        not covers
+        or number(total) == 0
+        or (isinstance(reads, Const) and reads.value in (0, False) and not given.get("status_forcelist"))
+    ):
         return None
     count = 10 if total is None else number(total)
     return Retry(policy.made_at, "urllib3's Retry", None if count is None else int(count) + 1, "total=3")

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from paylint.faults.classes import error_classes, evaluate_in
-from paylint.faults.events import Link, Send
+from paylint.faults.events import Answer, Link, Send
 from paylint.faults.keys import Field, fields_of, find_key, is_blank, may_hide_key
 from paylint.faults.machine import Machine
-from paylint.faults.purposes import OTHER, Evidence, Purpose, of_method, of_request
+from paylint.faults.purposes import OTHER, Evidence, Purpose, may_be_provider_method, of_method, of_request
 from paylint.faults.retries import transport_retry
 from paylint.faults.values import (
     PARAMETER,
@@ -18,6 +18,7 @@ from paylint.faults.values import (
     Text,
     Thing,
     Value,
+    among,
     constant,
     options,
     text_of,
@@ -36,10 +37,19 @@ def recognise(m: Machine, callee: Thing, arguments: Arguments, node: Located) ->
     for profile in knowledge.taught:
         if found := by_profile(m, profile, callee, arguments, node):
             return found
+    if found := by_request_object(m, callee, arguments, node):
+        return found
     profile_found = knowledge.profile_of(callee.path) if callee.library else None
     if profile_found and profile_found.http:
         return _http(m, profile_found, callee, arguments, node)
     return by_profile(m, profile_found, callee, arguments, node) if profile_found else None
+
+
+def by_request_object(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Send | None:
+    """`client.execute(OrdersCaptureRequest(...))`, whatever the client is."""
+    request = options(arguments.positional[0])[0] if arguments.positional else None
+    profile = m.world.knowledge.profile_of(request.path) if isinstance(request, Thing) and request.library else None
+    return by_profile(m, profile, callee, arguments, node) if profile and profile.sent_by == callee.name else None
 
 
 def guess(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Send | None:
@@ -47,10 +57,17 @@ def guess(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Sen
     if "." not in callee.path and not callee.library:
         return None
     written = dotted(node.func) if isinstance(node, ast.Call) else callee.path
+    if not (m.world.may_send(f"{written}(") or m.world.may_send(f"{callee.path}(")):
+        return None
     for profile in _profiles_in_reach(m, f"{written} {callee.path}"):
         for path in (written, callee.path):
             match = profile.match(path)
-            if match and (len(segments(match[1])) > 1 or len(words(match[1])) > 1) and "objects" not in path and not callee.cls:
+            if (
+                match
+                and (len(segments(match[1])) > 1 or len(words(match[1])) > 1)
+                and "objects" not in path
+                and not callee.cls
+            ):
                 if _is_client(m, written, callee) or profile.hosts and profile.hosts[0] in path.lower():
                     return by_profile(m, profile, callee.changed(path=path), arguments, node)
     if _looks_like_request(m, written, callee, arguments):
@@ -66,7 +83,11 @@ def _profiles_in_reach(m: Machine, names: str) -> list[Profile]:
     key = (module, "<profiles>")
     if key not in m.world.cache:
         statements = [each for each in module.statements if isinstance(each, ast.Import | ast.ImportFrom)]
-        roots = [alias.name if isinstance(each, ast.Import) else "" if each.level else each.module or "" for each in statements for alias in each.names]
+        roots = [
+            alias.name if isinstance(each, ast.Import) else "" if each.level else each.module or ""
+            for each in statements
+            for alias in each.names
+        ]
         m.world.cache[key] = list(dict.fromkeys(filter(None, map(knowledge.profile_of, roots))))
     named = knowledge.provider_named_in(names) if names else None
     found: list[Profile] = m.world.cache[key]
@@ -75,26 +96,48 @@ def _profiles_in_reach(m: Machine, names: str) -> list[Profile]:
 
 def _is_client(m: Machine, written: str, callee: Thing) -> bool:
     owners = written.split(".")[:-1] + callee.path.split(".")[:-1]
-    return any(m.vocabulary.ends_with(kind, owner) for owner in owners for kind in ("provider_objects", "maybe_provider_objects"))
+    return any(
+        m.vocabulary.ends_with(kind, owner)
+        for owner in owners
+        for kind in ("provider_objects", "maybe_provider_objects")
+    )
 
 
 def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments, node: Located) -> Send | None:
     path = callee.path
     if profile.sent_by:
-        request = options(arguments.positional[0])[0] if callee.name == profile.sent_by and arguments.positional else None
+        request = (
+            options(arguments.positional[0])[0] if callee.name == profile.sent_by and arguments.positional else None
+        )
         path = request.path if isinstance(request, Thing) else ""
     match = profile.match(path) if path else None
     if match is None or match[0] in ("verify", "check"):
         return None
     role, pattern = match
     fields = _fields(m, arguments, "params" if "params" in profile.key.not_in and "Client" in callee.path else "")
-    fields += [field for link in callee.chain() if link.arguments and link.name[:1].isupper() and "Client" not in link.name for field in _fields(m, link.arguments)]
-    fields += [field for link in callee.chain() if link.arguments and link.name in ("payment", "refund") for field in _fields(m, link.arguments)]
-    if profile.key.position and len(arguments.positional) > profile.key.position and not isinstance(arguments.positional[-1], Table):
+    fields += [
+        field
+        for link in callee.chain()
+        if link.arguments and link.name[:1].isupper() and "Client" not in link.name
+        for field in _fields(m, link.arguments)
+    ]
+    fields += [
+        field
+        for link in callee.chain()
+        if link.arguments and link.name in ("payment", "refund")
+        for field in _fields(m, link.arguments)
+    ]
+    if (
+        profile.key.position
+        and len(arguments.positional) > profile.key.position
+        and not isinstance(arguments.positional[-1], Table)
+    ):
         fields.append(Field(profile.key.names[0], arguments.positional[-1], ()))
     purpose = Purpose("money", role) if role in OPERATIONS else OTHER if role == "harmless" else Purpose(role)  # type: ignore[arg-type]
     if needed := profile.only_with.get(pattern):
-        said = {squash(field.name) for field in fields if not is_blank(field.value)} | {squash(str(constant(field.value))) for field in fields}
+        said = {squash(field.name) for field in fields if not is_blank(field.value)} | {
+            squash(str(constant(field.value))) for field in fields
+        }
         if said.isdisjoint(map(squash, needed)):
             purpose = Purpose("undecided") if may_hide_key(fields) and _from_caller(fields) else OTHER
     description = f"{profile.name} {pattern}" if profile.imports else pattern
@@ -120,7 +163,9 @@ def _fields(m: Machine, arguments: Arguments, first_table: str = "") -> list[Fie
         named.append((first_table if is_table else "" if is_request else "[]", value))
         first_table = "" if is_table else first_table
     named += [("", arguments.rest)] if arguments.rest else []
-    return sorted((field for name, value in named for field in fields_of(m, name, value)), key=lambda field: len(field.within))
+    return sorted(
+        (field for name, value in named for field in fields_of(m, name, value)), key=lambda field: len(field.within)
+    )
 
 
 def _looks_like_request(m: Machine, written: str, callee: Thing, arguments: Arguments) -> bool:
@@ -144,21 +189,38 @@ def _http(m: Machine, profile: Profile, callee: Thing, arguments: Arguments, nod
     url = text_of(url_value)
     if "base_url" in configuration and "://" not in url:
         url = f"{text_of(configuration['base_url'])}/{url}"
-    fields = _fields(m, Arguments([], {name: value for name, value in given.keywords.items() if name != "url"}, given.rest))
-    fields += [field for value in given.positional[1:] if value is not url_value for field in fields_of(m, "data", value)]
+    fields = _fields(
+        m, Arguments([], {name: value for name, value in given.keywords.items() if name != "url"}, given.rest)
+    )
+    fields += [
+        field for value in given.positional[1:] if value is not url_value for field in fields_of(m, "data", value)
+    ]
     for link in (*callee.chain(), *(each for each in arguments.positional if isinstance(each, Thing))):
-        fields += [Field(name, value, ("headers",)) for name, value in m.entries(Table((link.ident, "headers"))).items()]
+        fields += [
+            Field(name, value, ("headers",)) for name, value in m.entries(Table((link.ident, "headers"))).items()
+        ]
     methods = [str(constant(option)).upper() for option in options(method_value) if constant(option)]
     method = "POST" if "POST" in methods or not methods else methods[0]
     evidence = _evidence(m, fields, url)
-    purpose = of_request(evidence, method) if methods or evidence.has_amount or PARAMETER not in method_value.origins else None
-    if purpose is None or (purpose == OTHER and PARAMETER in url_value.origins and url.endswith("}")):
-        purpose = Purpose("undecided")
+    purpose = (
+        of_request(evidence, method)
+        if methods or evidence.has_amount or PARAMETER not in method_value.origins
+        else None
+    )
+    # A caller may still say what it is for: by the address that it passes or, if none is in sight, by its name.
+    from_caller = PARAMETER in url_value.origins | method_value.origins
+    if purpose is None or (purpose == OTHER and from_caller and url.endswith("}")):
+        purpose = Purpose("undecided") if from_caller or method != "GET" or "/" not in url else OTHER
     knowledge = m.world.knowledge
     names = " ".join(f"{function.qualname} {function.module.path}" for function in evidence.stack[:2])
     provider = knowledge.provider_named_in(url) or (None if "://" in url else knowledge.provider_named_in(names))
     send = _send(m, purpose, f"{method} {_shown(url)}", profile, provider, callee, arguments, node, fields, method)
-    send.key_may_be_hidden = may_hide_key(fields) if not provider or provider.key.optional or not provider.imports else may_hide_key(fields, ("", "headers"))
+    send.request |= (url_value.origins | method_value.origins) & {PARAMETER}
+    send.key_may_be_hidden = (
+        may_hide_key(fields)
+        if not provider or provider.key.optional or not provider.imports
+        else may_hide_key(fields, ("", "headers"))
+    )
     return send
 
 
@@ -166,7 +228,13 @@ def _shown(url: str) -> str:
     """The path of a URL, with short names for its unknown parts, and no host or query that could hold a secret."""
     path = url.partition("?")[0]
     path = path.partition("://")[2].partition("/")[2] if "://" in path else path
-    parts = [f"{{{part.strip('{}').replace('()', '').rpartition('.')[2]}}}" if part.startswith("{") and part.endswith("}") else part for part in path.split("/") if part]
+    parts = [
+        f"{{{part.strip('{}').replace('()', '').rpartition('.')[2]}}}"
+        if part.startswith("{") and part.endswith("}")
+        else part
+        for part in path.split("/")
+        if part
+    ]
     literal = next((index for index, part in enumerate(parts) if not part.startswith("{")), None)
     return "/" + "/".join(parts[literal:]) if literal is not None else (parts or ["{url}"])[-1]
 
@@ -177,16 +245,29 @@ def _request(m: Machine, callee: Thing, arguments: Arguments) -> tuple[Value, Va
     if any(link.name in ("json", "headers", "cookies", "params") for link in callee.chain()):
         return None
     first = options(arguments.positional[0])[0] if arguments.positional else None
-    if name in ("urlopen", "send", "open") and isinstance(first, Thing) and first.arguments and "request" in first.name.lower():
+    if (
+        name in ("urlopen", "send", "open")
+        and isinstance(first, Thing)
+        and first.arguments
+        and "request" in first.name.lower()
+    ):
         made = first.arguments
         is_urllib = name != "send"
         default = Const("POST" if made.get("data", 1) or arguments.get("data", 1) else "GET")
-        return made.get("method", -1 if is_urllib else 0) or default, made.get("url", 0 if is_urllib else 1) or Text("{url}"), made
+        return (
+            made.get("method", -1 if is_urllib else 0) or default,
+            made.get("url", 0 if is_urllib else 1) or Text("{url}"),
+            made,
+        )
     if name == "urlopen" and callee.path.startswith("urllib.request"):
         return Const("POST" if arguments.get("data", 1) else "GET"), arguments.get("url", 0) or Text("{url}"), arguments
     rest = arguments.rest.origins if arguments.rest else frozenset()
     if name in ("request", "urlopen", "stream"):
-        return arguments.get("method", 0) or Text("{method}", rest), arguments.get("url", 1) or Text("{url}", rest), arguments
+        return (
+            arguments.get("method", 0) or Text("{method}", rest),
+            arguments.get("url", 1) or Text("{url}", rest),
+            arguments,
+        )
     verb = next((word for word in words(name) if word in _VERBS), None)
     if verb and (name.lstrip("_") == verb or "request" in name):
         return Const(verb.upper()), arguments.get("url", 0) or Text("{url}", rest), arguments
@@ -196,34 +277,89 @@ def _request(m: Machine, callee: Thing, arguments: Arguments) -> tuple[Value, Va
 def _injected(m: Machine, written: str, callee: Thing, arguments: Arguments, node: Located) -> Send | None:
     vocabulary, name = m.vocabulary, callee.name
     owners = [*written.split(".")[:-1], *callee.path.replace("()", "").split(".")[:-1]]
-    if name[:1].isupper() or {"objects", "query", "models"} & set(owners) or (callee.library and m.world.knowledge.profile_of(callee.path)):
+    if (
+        name[:1].isupper()
+        or {"objects", "query", "models"} & set(owners)
+        or (callee.library and m.world.knowledge.profile_of(callee.path))
+    ):
+        return None
+    if name.startswith("_") or among(callee.origins, Answer):
         return None
     root = callee.path.partition(".")[0].lower()
     is_sdk = callee.library and (vocabulary.has("provider_names", root) or root.endswith("pay"))
     named = [owner for owner in owners if vocabulary.is_one("provider_names", owner.lstrip("_"))]
-    sure = is_sdk or bool(named) or any(vocabulary.ends_with("provider_objects", owner) for owner in owners[-2:] + written.split(".")[-3:-1])
+    owners = [owner for owner in owners if not owner.lower().endswith(("providers", "gateways"))] or [""]
+    sure = (
+        is_sdk
+        or bool(named)
+        or any(vocabulary.ends_with("provider_objects", owner) for owner in owners[-2:] + written.split(".")[-3:-1])
+    )
     if not sure and not _is_client(m, written, callee):
+        return None
+    if not may_be_provider_method(vocabulary, name) or (not callee.library and _is_implemented_here(m, name)):
         return None
     fields = _fields(m, arguments)
     given = node.args if isinstance(node, ast.Call) and len(node.args) == len(arguments.positional) else []
-    fields += [Field(dotted(each).rpartition(".")[2], value, ()) for each, value in zip(given, arguments.positional, strict=False)]
-    fields = [field._replace(name="idempotency_key") if field.name == "key" or field.name.endswith("_key") and "api" not in field.name and not field.within else field for field in fields]
+    fields += [
+        Field(dotted(each).rpartition(".")[2], value, ())
+        for each, value in zip(given, arguments.positional, strict=False)
+    ]
+    fields = [
+        field._replace(name="idempotency_key")
+        if field.name == "key" or field.name.endswith("_key") and "api" not in field.name and not field.within
+        else field
+        for field in fields
+    ]
     resource = written.split(".")[-2] if "." in written else ""
-    resource = "" if any(vocabulary.ends_with(kind, resource) for kind in ("provider_objects", "maybe_provider_objects")) else resource
+    resource = (
+        ""
+        if any(vocabulary.ends_with(kind, resource) for kind in ("provider_objects", "maybe_provider_objects"))
+        else resource
+    )
     purpose = of_method(_evidence(m, fields, " ".join(owners)), name, resource, sure)
     if purpose == OTHER:
         return None
-    send = _send(m, purpose, f"{'.'.join(written.removeprefix('self.').split('.')[-3:])}()", m.world.knowledge.unknown_provider, None, callee, arguments, node, fields)
+    send = _send(
+        m,
+        purpose,
+        f"{'.'.join(written.removeprefix('self.').split('.')[-3:])}()",
+        m.world.knowledge.unknown_provider,
+        None,
+        callee,
+        arguments,
+        node,
+        fields,
+    )
     records = ("payment_records", "maybe_payment_records", "payable_records", "request_objects")
-    send.key_may_be_hidden = may_hide_key(fields) or any(isinstance(field.value, Thing) and vocabulary.is_one(kind, field.name) for field in fields for kind in records)
+    send.key_may_be_hidden = may_hide_key(fields) or any(
+        isinstance(field.value, Thing) and vocabulary.is_one(kind, field.name) for field in fields for kind in records
+    )
     return send
+
+
+def _is_implemented_here(m: Machine, name: str) -> bool:
+    """The project's own method of this name is known, and makes no call. A plain `charge` may be a stand-in's."""
+    if len(words(name)) == 1:
+        return False
+    found = [each for each in m.world.program.functions_named(name) if each.owner and not each.is_stub]
+    return any(not m.vocabulary.has("stand_ins", each.qualname) and "Timeout" not in each.source for each in found)
 
 
 def _evidence(m: Machine, fields: list[Field], address: str) -> Evidence:
     stack = [frame.scope for frame in m.frame.stack()[:0:-1] if isinstance(frame.scope, Function)]
-    sent = [field for field in fields if not is_blank(field.value) and "headers" not in field.within and "auth" not in field.within]
-    names = {field.name for field in sent} | {field.value.name for field in sent if isinstance(field.value, Thing) and field.name == "[]"}
-    names |= {f"={text}" for field in sent if isinstance(text := constant(field.value), str) and m.vocabulary.ends_with("operation_fields", field.name)}
+    sent = [
+        field
+        for field in fields
+        if not is_blank(field.value) and "headers" not in field.within and "auth" not in field.within
+    ]
+    names = {field.name for field in sent} | {
+        field.value.name for field in sent if isinstance(field.value, Thing) and field.name == "[]"
+    }
+    names |= {
+        f"={text}"
+        for field in sent
+        if isinstance(text := constant(field.value), str) and m.vocabulary.ends_with("operation_fields", field.name)
+    }
     return Evidence(m.vocabulary, stack, names, address)
 
 
@@ -231,7 +367,9 @@ def _configuration(m: Machine, callee: Thing) -> Iterator[tuple[str, Value]]:
     """Outermost last, so that in a dictionary the setting nearest to the call wins."""
     for link in list(callee.chain())[:0:-1]:
         made = link.arguments if link.arguments and not link.cls and link.name[:1].isupper() else Arguments()
-        yield from _settings(m, [*(("", value) for value in made.positional), *made.keywords.items(), *m.entries(link).items()], 3)
+        yield from _settings(
+            m, [*(("", value) for value in made.positional), *made.keywords.items(), *m.entries(link).items()], 3
+        )
 
 
 def _settings(m: Machine, pairs: list[tuple[str, Value]], depth: int) -> Iterator[tuple[str, Value]]:
@@ -259,15 +397,25 @@ def _send(
     path = (*(frame.link for frame in frames if frame.link), Link(m.site(node), None))
     send = Send(path, purpose.role, purpose.operation, description, profile, provider, callee, arguments, method)
     if purpose.role in ("other", "undecided"):
+        send.request = frozenset({PARAMETER} if not profile.http else ())
         return send
     send.tries = tuple(Site(frame.scope, each) for frame in frames[::-1] for each in frame.tries[::-1])
     send.deadlines = tuple(deadline for frame in frames for deadline in frame.deadlines)
     if profile is m.world.knowledge.unknown_provider or profile is m.world.knowledge.unknown_client:
-        handlers = [(site.scope, handler.type) for site in send.tries for handler in getattr(site.node, "handlers", ()) if handler.type]
-        send.handled = tuple(each for scope, named in handlers for each in error_classes(m, evaluate_in(m, scope, named)))
+        handlers = [
+            (site.scope, handler.type)
+            for site in send.tries
+            for handler in getattr(site.node, "handlers", ())
+            if handler.type
+        ]
+        send.handled = tuple(
+            each for scope, named in handlers for each in error_classes(m, evaluate_in(m, scope, named))
+        )
     if purpose.role == "money":
         send.key = find_key(m, fields, provider, provider is profile, send.site)
-        send.request = m.deep_origins(field.value for field in fields if not field.within and field.name not in ("headers", "auth", "timeout"))
+        send.request = m.deep_origins(
+            field.value for field in fields if not field.within and field.name not in ("headers", "auth", "timeout")
+        )
         send.configuration = tuple(_configuration(m, callee))
         send.resent_by = transport_retry(m, profile, method, dict(send.configuration), node)
     return send

@@ -8,12 +8,18 @@ from paylint.faults.machine import Machine
 from paylint.faults.values import Arguments, Condition, Const, Seq, Value, text_of, unknown
 from paylint.program.scopes import Located
 
-_STATEMENT = re.compile(r"\s*(?:with\b.*?\)\s*)?(update|insert\s+(?:or\s+\w+\s+)?into|delete\s+from|select\b.*?\bfrom)\s+[\"`]?([\w.]+)", re.I | re.S)
+_STATEMENT = re.compile(
+    r"\s*(?:with\b.*?\)\s*)?(update|insert\s+(?:or\s+\w+\s+)?into|delete\s+from|select\b.*?\bfrom)\s+[\"`]?([\w.]+)",
+    re.I | re.S,
+)
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s|(?<!:):(\w+)|\$(\d+)|%s|\?")
 _TERM = r"'[^']*'|@\d+"
 _ASSIGNMENT = re.compile(rf"(\w+)\s*=\s*({_TERM}|\w+\s*\+)")
 _TEST = re.compile(rf"(\w+)\s*(=|!=|<>|not\s+in\b|in\b)\s*\(?((?:\s*(?:{_TERM})\s*,?)+)", re.I)
-_AGE = re.compile(r"(\w+)\s*([<>])=?\s*(?:now\b|current_timestamp|datetime\(|@\d+)(?:[^']{0,20}'-?(\d+)\s*(second|minute|hour|day))?", re.I)
+_AGE = re.compile(
+    r"(\w+)\s*([<>])=?\s*(?:now\b|current_timestamp|datetime\(|@\d+)(?:[^']{0,20}'-?(\d+)\s*(second|minute|hour|day))?",
+    re.I,
+)
 _INSERT = re.compile(r"\(([^()]*)\)\s*values\s*\((.*)", re.I | re.S)
 _UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
@@ -51,7 +57,9 @@ def read_sql(m: Machine, arguments: Arguments, node: Located) -> Statement | Non
     for column, op, terms_text in _TEST.findall(where):
         states = [each for term in re.findall(_TERM, terms_text) if isinstance(each := value(term), Const)]
         if m.vocabulary.ends_with("state_fields", column):
-            conditions.append(Condition(column, "is" if op.lower() in ("=", "in") else "is not", m.site(node), tuple(states)))
+            conditions.append(
+                Condition(column, "is" if op.lower() in ("=", "in") else "is not", m.site(node), tuple(states))
+            )
     for column, op, count, unit in _AGE.findall(where):
         if m.vocabulary.ends_with("time_fields", column):
             seconds = int(count) * _UNIT_SECONDS[unit.lower()] if count else None

@@ -45,7 +45,22 @@ _BRACE_HOLE = re.compile(r"\{(\w*)(?:[:!][^{}]*)?\}")
 _UNIT_SECONDS = {"days": 86400, "seconds": 1, "minutes": 60, "hours": 3600, "weeks": 604800}
 _PLAIN_TYPES: dict[str, type] = {"dict": Table, "list": Seq, "tuple": Seq}
 # Libraries whose functions only compute, whatever their names suggest.
-PURE = ("builtins", "os", "re", "json", "hashlib", "hmac", "base64", "decimal", "datetime", "math", "uuid", "time", "copy", "typing")
+PURE = (
+    "builtins",
+    "os",
+    "re",
+    "json",
+    "hashlib",
+    "hmac",
+    "base64",
+    "decimal",
+    "datetime",
+    "math",
+    "uuid",
+    "time",
+    "copy",
+    "typing",
+)
 
 
 def _first(m: Machine, arguments: Arguments, node: Located) -> Value | None:
@@ -54,7 +69,9 @@ def _first(m: Machine, arguments: Arguments, node: Located) -> Value | None:
 
 def _str(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     value = _first(m, arguments, node)
-    if isinstance(value, Body) or (isinstance(value, Thing) and value.truthy and error_classes(m, value) and FAULT in m.deep_origins([value])):
+    if isinstance(value, Body) or (
+        isinstance(value, Thing) and value.truthy and error_classes(m, value) and FAULT in m.deep_origins([value])
+    ):
         return Text("{the error}", m.deep_origins([value]))
     return concatenate([value]) if number(value) is not None and value else value
 
@@ -134,14 +151,22 @@ def _is_a(m: Machine, value: Value, classes: Value) -> bool | None:
     names = [each for each in error_classes(m, classes) if isinstance(each, str)]
     if isinstance(value, Thing):
         known = value.exact or (value.truthy and value.path.endswith("()") and FAULT in value.origins)
-        return is_instance(m, value, classes) if known else True if value.cls and is_instance(m, value, classes) else None
+        return (
+            is_instance(m, value, classes) if known else True if value.cls and is_instance(m, value, classes) else None
+        )
     if isinstance(value, Const):
         return None if value.label or CONFIG in value.origins else type(value.value).__name__ in names
     if isinstance(value, Body):
         return None if value.key else ("list" if value.empty else "dict") in names
     if isinstance(value, Reply):
         return any("Response" in name for name in names)
-    return "str" in names if isinstance(value, Text) else any(_PLAIN_TYPES.get(name) is type(value) for name in names) or ("typing.Mapping" in names or "collections.Mapping" in names) and isinstance(value, Table)
+    return (
+        "str" in names
+        if isinstance(value, Text)
+        else any(_PLAIN_TYPES.get(name) is type(value) for name in names)
+        or ("typing.Mapping" in names or "collections.Mapping" in names)
+        and isinstance(value, Table)
+    )
 
 
 def _has(m: Machine, value: Value, name: str) -> bool | None:
@@ -160,7 +185,11 @@ def _getattr(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     names = [each for option in options(name) if isinstance(each := constant(option), str)]
     if not names:
         # `getattr(requests, method)`: some verb that the caller chooses.
-        return attribute(m, value, "post", node).tagged(name.origins) if isinstance(value, Thing) and "method" in text_of(name) and value.library else None
+        return (
+            attribute(m, value, "post", node).tagged(name.origins)
+            if isinstance(value, Thing) and "method" in text_of(name) and value.library
+            else None
+        )
     sought = names[0].lower() if names[0] in ("POST", "GET", "PUT") else names[0]
     if default and _has(m, value, sought) is False:
         return default.tagged(value.origins)
@@ -230,7 +259,11 @@ def _call_through(skipped: int) -> Model:
 
     def model(m: Machine, arguments: Arguments, node: Located) -> Value | None:
         callee = arguments.get("", skipped)
-        return m.call(callee, Arguments(arguments.positional[skipped + 1 :], arguments.keywords, arguments.rest), node) if callee else None
+        return (
+            m.call(callee, Arguments(arguments.positional[skipped + 1 :], arguments.keywords, arguments.rest), node)
+            if callee
+            else None
+        )
 
     return model
 
@@ -264,8 +297,13 @@ _BUILTINS: dict[str, Model] = {
 }
 # By the last name alone, since projects import these from many places.
 _BY_NAME: dict[str, Model] = {
-    **dict.fromkeys(("_", "gettext", "gettext_lazy", "ugettext", "ugettext_lazy", "lazy_gettext", "mark_safe", "format_html"), _first),
-    **dict.fromkeys(("dumps", "urlencode", "deepcopy", "copy", "sync_to_async", "async_to_sync", "shield", "text", "SQL"), _first),
+    **dict.fromkeys(
+        ("_", "gettext", "gettext_lazy", "ugettext", "ugettext_lazy", "lazy_gettext", "mark_safe", "format_html"),
+        _first,
+    ),
+    **dict.fromkeys(
+        ("dumps", "urlencode", "deepcopy", "copy", "sync_to_async", "async_to_sync", "shield", "text", "SQL"), _first
+    ),
     **dict.fromkeys(("loads", "load"), _loads),
     **dict.fromkeys(("getenv", "config", "env"), _environment),
     **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), _call_through(0)),
@@ -299,7 +337,11 @@ def call_standard(m: Machine, callee: Thing, arguments: Arguments, node: Located
 
 
 def _varies(m: Machine, callee: Thing) -> str:
-    if m.vocabulary.is_one("random_calls", callee.name) or callee.path in ("shortuuid.uuid", "ulid.new", "nanoid.generate"):
+    if m.vocabulary.is_one("random_calls", callee.name) or callee.path in (
+        "shortuuid.uuid",
+        "ulid.new",
+        "nanoid.generate",
+    ):
         return "random"
     return "clock" if m.vocabulary.is_one("clock_calls", callee.name) and "()" not in callee.path else ""
 
@@ -310,7 +352,10 @@ def enum_member(m: Machine, reference: ClassRef, arguments: Arguments, node: Loc
         return None
     given = arguments.positional[0]
     members = [attribute(m, reference, name, node) for name in reference.cls.bindings if name.isupper()]
-    return next((member.tagged(given.origins) for member in members if equal(m, member, given)), unknown(given.origins, getattr(given, "path", "")))
+    return next(
+        (member.tagged(given.origins) for member in members if equal(m, member, given)),
+        unknown(given.origins, getattr(given, "path", "")),
+    )
 
 
 def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.Call) -> Value:
@@ -324,8 +369,19 @@ def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, no
     if isinstance(receiver, Body):
         return receiver
     given = arguments.positional
-    if isinstance(receiver, Seq) and name in ("append", "add", "extend") and given and isinstance(node.func, ast.Attribute):
-        narrow(m, node.func.value, sequence((*receiver.items, given[0]), False) if name == "extend" or not m.state.faulted else sequence((*receiver.items, given[0]), receiver.exact))
+    if (
+        isinstance(receiver, Seq)
+        and name in ("append", "add", "extend")
+        and given
+        and isinstance(node.func, ast.Attribute)
+    ):
+        narrow(
+            m,
+            node.func.value,
+            sequence((*receiver.items, given[0]), False)
+            if name == "extend" or not m.state.faulted
+            else sequence((*receiver.items, given[0]), receiver.exact),
+        )
         return NONE
     if isinstance(receiver, Const | Text):
         return _text_method(m, receiver, name, arguments, node)
@@ -357,9 +413,25 @@ def _text_method(m: Machine, text: Const | Text, name: str, arguments: Arguments
     if isinstance(text, Const) and isinstance(text.value, str):
         if name in ("lower", "upper"):
             return text.changed(value=getattr(text.value, name)())
-        if name in ("startswith", "endswith") and given and isinstance(sought := constant(given[0]), str) and CONFIG not in text.origins:
+        if (
+            name in ("startswith", "endswith")
+            and given
+            and isinstance(sought := constant(given[0]), str)
+            and CONFIG not in text.origins
+        ):
             return Const(getattr(text.value, name)(sought), text.origins)
-    if name in ("lower", "upper", "strip", "lstrip", "rstrip", "encode", "decode", "replace", "removeprefix", "removesuffix"):
+    if name in (
+        "lower",
+        "upper",
+        "strip",
+        "lstrip",
+        "rstrip",
+        "encode",
+        "decode",
+        "replace",
+        "removeprefix",
+        "removesuffix",
+    ):
         return text
     if isinstance(text, Const) and text.owner and defining_class(m, text.owner, name):
         return m.call(attribute(m, ClassRef(text.owner), name, node), Arguments([text, *given]), node)

@@ -1,14 +1,17 @@
 """The state of a run at one point, and how two states become one where paths meet."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from itertools import compress, islice
+from operator import is_not
+from typing import Literal, NamedTuple, TypeVar
 
 from paylint.faults.events import Event, Guard, Link, Note
 from paylint.faults.values import CONFIG, Thing, Value, either
 from paylint.program.scopes import Located, Scope, Site
 
+Key = TypeVar("Key")
 Slots = dict[Hashable, Value]
 Heap = dict[Hashable, Slots]
 # In the slots of a dictionary, so that a key set on one path only is told from an attribute.
@@ -58,11 +61,11 @@ def join(states: Iterable[State | None], static: Heap) -> State | None:
 
 
 def _join_two(first: State, second: State, static: Heap) -> State:
-    names = first.names.copy()
-    for name, value in second.names.items():
-        mine = names.get(name)
-        if mine is not value:
-            names[name] = either((mine, value)) if mine else value
+    names = {**second.names, **first.names}
+    for name in _differing(first.names, second.names):
+        mine, theirs = first.names.get(name), second.names.get(name)
+        if mine and theirs and mine is not theirs:
+            names[name] = either((mine, theirs))
     return State(
         names,
         first.heap if first.heap is second.heap else _join_heaps(first.heap, second.heap, static),
@@ -74,6 +77,14 @@ def _join_two(first: State, second: State, static: Heap) -> State:
         first.all_failed and second.all_failed,
         first.retry_requested or second.retry_requested,
     )
+
+
+def _differing(first: Mapping[Key, object], second: Mapping[Key, object]) -> list[Key]:
+    """Both grew from one dictionary, so what neither changed is in the same position, and needs no lookup."""
+    changed = list(map(is_not, first.values(), second.values()))
+    keys = [*compress(first, changed), *compress(second, changed)]
+    keys += islice(first if len(first) > len(second) else second, len(changed), None)
+    return list(dict.fromkeys(keys))
 
 
 def _shared_guards(first: tuple[Guard, ...], second: tuple[Guard, ...]) -> tuple[Guard, ...]:
@@ -89,7 +100,8 @@ def _union(first: tuple[Event, ...], second: tuple[Event, ...]) -> tuple[Event, 
 
 def _join_heaps(first: Heap, second: Heap, static: Heap) -> Heap:
     heap = {**second, **first}
-    for ident, slots in heap.items():
+    for ident in _differing(first, second):
+        slots = heap[ident]
         mine, theirs = first.get(ident), second.get(ident)
         if mine is theirs:
             continue
@@ -136,6 +148,8 @@ class Frame:
     on_path: bool = False
     # Its variables as they were when it last made a call or ended, for closures.
     names: dict[str, Value] = field(default_factory=dict)
+    # The statements that matter for what is being asked, or None where all do. A survey skips the others.
+    relevant: frozenset[ast.stmt] | None = None
     statement: Located | None = None
     handling: Value | None = None
     tries: tuple[ast.Try, ...] = ()

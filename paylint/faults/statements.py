@@ -74,7 +74,9 @@ def _assign(m: Machine, node: ast.Assign) -> None:
 def _annotated_assign(m: Machine, node: ast.AnnAssign) -> None:
     if node.value:
         value = m.chosen(m.eval(node.value))
-        m.assign(node.target, annotated(m, m.frame.scope, node.annotation, value) if isinstance(value, Thing) else value)
+        m.assign(
+            node.target, annotated(m, m.frame.scope, node.annotation, value) if isinstance(value, Thing) else value
+        )
 
 
 def _augmented_assign(m: Machine, node: ast.AugAssign) -> None:
@@ -114,7 +116,19 @@ def _described(m: Machine, node: ast.Return, value: Value) -> str:
 
 
 def _raise(m: Machine, node: ast.Raise) -> None:
-    error = m.eval(node.exc) if node.exc else next((frame.handling for frame in m.frame.stack()[::-1] if frame.handling), NONE)
+    if (
+        not m.state.faulted
+        and not m.frame.tries
+        and (m.plan or not m.effects)
+        and not m.leads_to_target([node])
+        and m.frame.side
+    ):
+        raise DeadEnd
+    error = (
+        m.eval(node.exc)
+        if node.exc
+        else next((frame.handling for frame in m.frame.stack()[::-1] if frame.handling), NONE)
+    )
     if isinstance(error, ClassRef) or (isinstance(error, Thing) and error.library and not error.path.endswith("()")):
         error = m.call(error, Arguments(), node)
     if node.cause and isinstance(error, Thing):
@@ -208,7 +222,10 @@ def _matches(m: Machine, subject: Value, pattern: ast.pattern) -> bool | None:
         if not isinstance(test, Const) or not test.value:
             return False if isinstance(test, Const) else None
         fields = m.entries(subject)
-        found = [_matches(m, fields.get(name) or unknown(), each) for name, each in zip(pattern.kwd_attrs, pattern.kwd_patterns, strict=True)]
+        found = [
+            _matches(m, fields.get(name) or unknown(), each)
+            for name, each in zip(pattern.kwd_attrs, pattern.kwd_patterns, strict=True)
+        ]
         return False if False in found else None if None in found else True
     return None
 

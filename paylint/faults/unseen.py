@@ -63,7 +63,12 @@ def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) 
 def call_any(m: Machine, candidates: list[Callable], arguments: Arguments, node: Located) -> Value:
     """Call each of the functions that a call may mean; on the way to the fault, only the planned one."""
     planned = [each for each in candidates if m.plan and any(link.callee is each.function for link in m.plan.path)]
-    return m.alternatives((m.state.copy(), lambda each=each: m.call(each, arguments, node)) for each in [*(planned or candidates)])  # type: ignore[misc]
+    if m.effects and not planned:
+        # What follows is much the same for each, and one shows that a provider is called.
+        candidates = candidates[:1]
+    return m.alternatives(
+        (m.state.copy(), lambda each=each: m.call(each, arguments, node)) for each in [*(planned or candidates)]
+    )  # type: ignore[misc]
 
 
 def _library_object(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Value | None:
@@ -74,7 +79,12 @@ def _library_object(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         return NONE
     if not callee.library:
         return None
-    if given and isinstance(given[0], Callable) and callee.arguments and (policy := retry_policy(m, callee, m.site(node))):
+    if (
+        given
+        and isinstance(given[0], Callable)
+        and callee.arguments
+        and (policy := retry_policy(m, callee, m.site(node)))
+    ):
         wrapped = Retried(given[0], policy, given[0].function)
         return wrapped if name[:1].islower() else m.call(wrapped, Arguments(given[1:], arguments.keywords), node)
     profile = m.world.knowledge.profile_of(callee.path)
@@ -87,7 +97,13 @@ def _library_object(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         return Thing("event", m.new_ident(node), origins)
     if name in ("add_header", "add_unredirected_header") and len(given) == 2:
         m.store((owner.ident, "headers"), {constant(given[0]): given[1]})
-    elif given and name in ("mount", "request_body", *profile.timeout.client, *profile.key.names, profile.resends.keyless_switch):
+    elif given and name in (
+        "mount",
+        "request_body",
+        *profile.timeout.client,
+        *profile.key.names,
+        profile.resends.keyless_switch,
+    ):
         m.store(owner.ident, {name: Seq(tuple(given)) if name == "mount" else given[0]})
     else:
         return None
@@ -101,7 +117,11 @@ def _described(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
     if owner and name == "get" and isinstance(constant(key), str) and key and not owner.cls:
         found = item(m, owner, key, node)
         default = arguments.get("default", 1)
-        return call_standard(m, Thing("os.getenv", "", library=True), arguments, node) or found if number(default) else found
+        return (
+            call_standard(m, Thing("os.getenv", "", library=True), arguments, node) or found
+            if number(default)
+            else found
+        )
     result = result_of(m, callee, arguments, node)
     if not m.effects:
         return result
@@ -121,7 +141,9 @@ def _reads_own_records(m: Machine, callee: Thing) -> bool:
     if not (reads_records(m, callee.name) or callee.name in ("get_or_create", "update_or_create", "update")):
         return False
     from_outside = any(origin in (REQUEST, VERIFIED, FAULT) or isinstance(origin, Answer) for origin in callee.origins)
-    return STORED in callee.origins or (not from_outside and not m.world.knowledge.profile_of(callee.path) and callee.name != "join")
+    return STORED in callee.origins or (
+        not from_outside and not m.world.knowledge.profile_of(callee.path) and callee.name != "join"
+    )
 
 
 def result_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Thing:
@@ -138,8 +160,12 @@ def result_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) ->
         if name in ("create", "acreate"):
             ident = m.new_ident(node)
             m.store(ident, dict(arguments.keywords))
-            origins = origins - {FAULT} | {Fresh(m.next_serial(), "row", m.site(node), f"a new {cls.name if cls else 'record'}")}
+            origins = origins - {FAULT} | {
+                Fresh(m.next_serial(), "row", m.site(node), f"a new {cls.name if cls else 'record'}")
+            }
         elif m.effects and reads_records(m, name):
             origins |= filters_of(m, callee, arguments, node)
     truthy = True if name[:1].isupper() or name in ("create", "acreate") else None
-    return Thing(f"{callee.path}()", ident, origins, callee, arguments, m.site(node), callee.library, cls, truthy=truthy)
+    return Thing(
+        f"{callee.path}()", ident, origins, callee, arguments, m.site(node), callee.library, cls, truthy=truthy
+    )

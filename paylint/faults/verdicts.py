@@ -52,7 +52,12 @@ def _verdict(m: Machine, value: Value, depth: int) -> Verdict | None:
         return None
     if isinstance(value, Seq) and value.exact and value.items:
         parts = [_verdict(m, part, depth) for part in value.items[:1]]
-        parts += [_verdict(m, part, depth) for part in value.items[1:] if constant(part) is not False and (getattr(part, "label", "") or not isinstance(part, Const) or " " not in str(part.value))]
+        parts += [
+            _verdict(m, part, depth)
+            for part in value.items[1:]
+            if constant(part) is not False
+            and (getattr(part, "label", "") or not isinstance(part, Const) or " " not in str(part.value))
+        ]
         return _with_status(_strongest(parts), number(value.items[-1]))
     if isinstance(value, Table):
         return _of_fields(m, m.entries(value), depth)
@@ -62,12 +67,20 @@ def _verdict(m: Machine, value: Value, depth: int) -> Verdict | None:
 def _strongest(found: list[Verdict | None]) -> Verdict | None:
     """An open state explains a `success=False` beside it."""
     known = [verdict for verdict in found if verdict]
-    return min(known, key=lambda verdict: (not verdict.outcome.is_open, not verdict.outcome.is_failure, verdict.state is None), default=None)
+    return min(
+        known,
+        key=lambda verdict: (not verdict.outcome.is_open, not verdict.outcome.is_failure, verdict.state is None),
+        default=None,
+    )
 
 
 def _of_fields(m: Machine, fields: dict[str, Value], depth: int) -> Verdict | None:
     found = [field_verdict(m, name, option) for name, value in fields.items() for option in options(value)]
-    found += [_verdict(m, value, depth - 1) for name, value in fields.items() if name in ("data", "content", "detail", "body")  and isinstance(value, Table)]
+    found += [
+        _verdict(m, value, depth - 1)
+        for name, value in fields.items()
+        if name in ("data", "content", "detail", "body") and isinstance(value, Table)
+    ]
     return _strongest(found)
 
 
@@ -81,8 +94,12 @@ def _of_object(m: Machine, thing: Thing, depth: int) -> Verdict | None:
     if not is_response(m, thing):
         return _of_fields(m, arguments.keywords, depth) or (None if m.entries(thing) else _by_name(m, thing.name))
     payloads = [_verdict(m, part, depth) for part in arguments.positional if not isinstance(part, Const)]
-    pages = [text_of(part) for part in arguments.positional if isinstance(constant(part), str) and " " not in text_of(part)]
-    payloads += [Verdict(Outcome.FAILURE, f'the page "{page}"') for page in pages if m.vocabulary.has("failure_pages", page)]
+    pages = [
+        text_of(part) for part in arguments.positional if isinstance(constant(part), str) and " " not in text_of(part)
+    ]
+    payloads += [
+        Verdict(Outcome.FAILURE, f'the page "{page}"') for page in pages if m.vocabulary.has("failure_pages", page)
+    ]
     return _with_status(_strongest([*payloads, _of_fields(m, arguments.keywords, depth)]), http_status(thing))
 
 

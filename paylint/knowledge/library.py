@@ -62,7 +62,10 @@ class Knowledge:
         built_in, lists, self.retriers = _built_in()
         where = settings.path or "settings"
         reject_unknown_keys(settings.vocabulary, lists, f"{where}: vocabulary")
-        added: dict[str, Any] = {kind: read_value(Names, entries, f"{where}: vocabulary.{kind}") for kind, entries in settings.vocabulary.items()}
+        added: dict[str, Any] = {
+            kind: read_value(Names, entries, f"{where}: vocabulary.{kind}")
+            for kind, entries in settings.vocabulary.items()
+        }
         self.vocabulary = Vocabulary({kind: (*entries, *added.get(kind, ())) for kind, entries in lists.items()})
         # A project's own profiles describe its own functions as well as libraries, and come first.
         self.taught = [read_section(Profile, table, f"{where}: profiles") for table in settings.profiles]

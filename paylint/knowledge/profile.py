@@ -145,7 +145,19 @@ class Profile:
 
 
 # Steps from a resource to one of its objects, on which the resource's methods still work.
-_ACCESSORS = {"retrieve", "create", "modify", "update", "list", "data", "get", "find", "fetch", "autopagingiter", "search"}
+_ACCESSORS = {
+    "retrieve",
+    "create",
+    "modify",
+    "update",
+    "list",
+    "data",
+    "get",
+    "find",
+    "fetch",
+    "autopagingiter",
+    "search",
+}
 
 
 def segments(path: str) -> Names:
@@ -176,5 +188,11 @@ def read_value(kind: Any, value: object, where: str) -> object:
             return tuple(names)
     elif type(value) is kind or (kind is float and type(value) is int):
         return value
-    wanted = {Names: "a list of names", str: "a string", bool: "true or false", int: "a whole number", float: "a number"}
+    wanted = {
+        Names: "a list of names",
+        str: "a string",
+        bool: "true or false",
+        int: "a whole number",
+        float: "a number",
+    }
     raise PaylintError(f"{where} must be {wanted.get(kind, 'a table')}")

@@ -54,40 +54,46 @@ def _phrases(name: str) -> frozenset[str]:
     return frozenset(runs | set(map(singular, runs)))
 
 
+@cache
+def _ends(name: str) -> tuple[list[str], list[str]]:
+    """The phrases that a name starts with, and those that it ends with."""
+    parts = words(name)
+    starts, ends = ["".join(parts[:size]) for size in (1, 2, 3)], ["".join(parts[-size:]) for size in (1, 2, 3)]
+    return [*starts, *map(singular, starts)], [*ends, *map(singular, ends)]
+
+
 class Vocabulary:
     """Named lists of words. An entry of several words matches them in a row, however they are joined."""
 
     def __init__(self, lists: Mapping[str, Iterable[str]]) -> None:
         self.lists = {kind: tuple(entries) for kind, entries in lists.items()}
         self._squashed = {kind: frozenset(map(squash, entries)) for kind, entries in self.lists.items()}
-        self._outcomes: dict[str, Outcome | None] = {}
+        # The same few names are asked about many thousands of times.
+        self.has = cache(self._has)
+        self.is_one = cache(self._is_one)
+        self.ends_with = cache(self._ends_with)
+        self.starts_with = cache(self._starts_with)
+        self.outcome = cache(self._outcome)
 
-    def has(self, kind: str, name: str) -> bool:
+    def _has(self, kind: str, name: str) -> bool:
         """Whether a name holds an entry of a list."""
         return not self._squashed[kind].isdisjoint(_phrases(name))
 
-    def is_one(self, kind: str, name: str) -> bool:
+    def _is_one(self, kind: str, name: str) -> bool:
         """Whether the whole name is an entry of a list."""
         whole = squash(name)
         return whole in self._squashed[kind] or singular(whole) in self._squashed[kind]
 
-    def ends_with(self, kind: str, name: str) -> bool:
-        parts = words(name)
-        return any(self.is_one(kind, "".join(parts[-size:])) for size in (1, 2, 3))
+    def _ends_with(self, kind: str, name: str) -> bool:
+        return not self._squashed[kind].isdisjoint(_ends(name)[1])
 
-    def starts_with(self, kind: str, name: str) -> bool:
-        parts = words(name)
-        return any(self.is_one(kind, "".join(parts[:size])) for size in (1, 2, 3))
+    def _starts_with(self, kind: str, name: str) -> bool:
+        return not self._squashed[kind].isdisjoint(_ends(name)[0])
 
     def first_of(self, kinds: Iterable[str], name: str) -> str | None:
         return next((kind for kind in kinds if self.has(kind, name)), None)
 
-    def outcome(self, state: str) -> Outcome | None:
-        if state not in self._outcomes:
-            self._outcomes[state] = self._read_outcome(state)
-        return self._outcomes[state]
-
-    def _read_outcome(self, state: str) -> Outcome | None:
+    def _outcome(self, state: str) -> Outcome | None:
         if len(words(state)) > 6:
             return None
         for outcome in Outcome:

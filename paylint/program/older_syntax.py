@@ -31,7 +31,9 @@ def _rewrite(node: cst.CSTNode) -> cst.CSTNode:
         case cst.ExceptHandler(type=cst.Tuple(lpar=()) as classes):
             return node.with_changes(type=classes.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()]))
         case cst.TryStar():
-            handlers = [_rewrite(cst.ExceptHandler(old.body, old.type, old.name, old.leading_lines)) for old in node.handlers]
+            handlers = [
+                _rewrite(cst.ExceptHandler(old.body, old.type, old.name, old.leading_lines)) for old in node.handlers
+            ]
             return cst.Try(node.body, handlers, node.orelse, node.finalbody, node.leading_lines)  # type: ignore[arg-type]
         case cst.Index(star="*"):
             return node.with_changes(star=None, whitespace_after_star=None)

@@ -56,7 +56,11 @@ class Program:
         if among is None:
             self.fragments_sought.update(sought)
         paths = self.contents if among is None else among
-        return [path for path in paths if any(map((path.encode(errors="replace") + self.contents[path]).lower().__contains__, sought))]
+        return [
+            path
+            for path in paths
+            if any(map((path.encode(errors="replace") + self.contents[path]).lower().__contains__, sought))
+        ]
 
     @cached_property
     def _files_by_word(self) -> dict[bytes, list[str]]:

@@ -18,4 +18,11 @@ def check(project: Project) -> Iterator[Finding]:
                 if changing and not cell.new_in_key(event):
                     message = f"the request takes {changing[0].name} on each attempt, so one key is sent with different requests"
                     trail = (*event.trail, Note(changing[0].site, f"{changing[0].name} is different this time"))
-                    yield finding("PAY305", call.site, message, "build the request once, before the first attempt, and send it unchanged", trail, call)
+                    yield finding(
+                        "PAY305",
+                        call.site,
+                        message,
+                        "build the request once, before the first attempt, and send it unchanged",
+                        trail,
+                        call,
+                    )

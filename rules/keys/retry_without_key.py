@@ -15,5 +15,7 @@ def check(project: Project) -> Iterator[Finding]:
         for repeat in repeats(flow) if lacks_key(send) else ():
             if repeat.later is None or repeat.later.key is None:
                 message = f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, so it can happen twice"
-                help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
+                help = (
+                    f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
+                )
                 yield finding("PAY302", call.site, message, help, repeat.trail, call)

@@ -17,5 +17,8 @@ def check(project: Project) -> Iterator[Finding]:
                 extent = f"more than {most} times" if retry.attempts else "without limit"
                 message = f"{retry.mechanism} retries this {cell.flow.send.operation} {extent}"
                 help = f"set {retry.cap_example or 'a limit of two or three retries'}, then leave the payment to a resolver"
-                trail = (*cell.trail[:2], Note(retry.site, f"{retry.mechanism} allows {retry.attempts or 'any number of'} attempts"))
+                trail = (
+                    *cell.trail[:2],
+                    Note(retry.site, f"{retry.mechanism} allows {retry.attempts or 'any number of'} attempts"),
+                )
                 yield finding("PAY306", call.site, message, help, trail, call)

@@ -19,9 +19,16 @@ def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell in code.cells(*AMBIGUOUS_FAULTS):
         caught = cell.after(Kind.CATCH)
-        if caught and cell.leaves_no_trace and not is_resolver(cell.flow) and not any(each.by_schedule for each in repeats(cell.flow)):
+        if (
+            caught
+            and cell.leaves_no_trace
+            and not is_resolver(cell.flow)
+            and not any(each.by_schedule for each in repeats(cell.flow))
+        ):
             handler = caught[-1].site
-            site = handler._replace(node=handler.node.body[0]) if isinstance(handler.node, ast.ExceptHandler) else handler
+            site = (
+                handler._replace(node=handler.node.body[0]) if isinstance(handler.node, ast.ExceptHandler) else handler
+            )
             message = f"{cell.injection.words} is caught and nothing records it, but {consequence(cell.flow.send)}"
             help = f"save {open_state(code)} before the call or in this handler, so that something settles it later"
             yield finding("PAY105", site, message, help, caught[-1].trail, call)

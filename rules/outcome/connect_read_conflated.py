@@ -21,10 +21,16 @@ def check(project: Project) -> Iterator[Finding]:
         not_sent = list(flow.cells(Fault.NOT_SENT))
         if all(_parked(cell) and not cell.resends for cell in not_sent):
             for write in (write for write in _parked(not_sent[0]) if write.site in ambiguous):
-                message = f"a call that was never sent is recorded as {write.spelling}, like one that may have gone through"
+                message = (
+                    f"a call that was never sent is recorded as {write.spelling}, like one that may have gone through"
+                )
                 help = f"handle {' and '.join(provable)} first, as a plain failure that is safe to repeat"
                 yield finding("PAY104", write.site, message, help, trail_to(not_sent[0], write), call)
 
 
 def _parked(cell: Cell) -> list[Event]:
-    return [write for write in cell.effects(Kind.WRITE) if write.outcome and write.outcome.is_open and write in cell.final_writes]
+    return [
+        write
+        for write in cell.effects(Kind.WRITE)
+        if write.outcome and write.outcome.is_open and write in cell.final_writes
+    ]

@@ -36,6 +36,13 @@ def check(project: Project) -> Iterator[Finding]:
 
 def _is_singled_out(flow: Flow, cell: Cell, event: Event) -> bool:
     """A handler or test on the way names the duplicate, rather than taking it along with every other refusal."""
-    named = [guard.site.node for each in cell.after(Kind.CATCH, Kind.WRITE, Kind.RESEND) + [event] for guard in each.guards if guard.by_fault and guard.holds]
+    named = [
+        guard.site.node
+        for each in cell.after(Kind.CATCH, Kind.WRITE, Kind.RESEND) + [event]
+        for guard in each.guards
+        if guard.by_fault and guard.holds
+    ]
     tests = [getattr(node, "type", None) if isinstance(node, ast.ExceptHandler) else node for node in named]
-    return any(test is not None and _SINGLES_OUT.search(ast.unparse(test)) for test in tests) or any(_SINGLES_OUT.search(note.message) for note in event.trail if note.message.startswith("raised"))
+    return any(test is not None and _SINGLES_OUT.search(ast.unparse(test)) for test in tests) or any(
+        _SINGLES_OUT.search(note.message) for note in event.trail if note.message.startswith("raised")
+    )

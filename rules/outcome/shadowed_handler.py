@@ -9,6 +9,7 @@ from paylint.analysis.advice import (
 from paylint.analysis.provider_calls import ProviderCall
 from paylint.faults.classes import error_classes, error_label, evaluate_in, lineage
 from paylint.faults.events import Note
+from paylint.faults.interpreter import Interpreter
 from paylint.faults.machine import Machine
 from paylint.findings import Finding
 from paylint.program.scopes import Site
@@ -22,7 +23,7 @@ def check(project: Project) -> Iterator[Finding]:
             for site in flow.surveyed.tries:
                 if site not in seen and len(getattr(site.node, "handlers", ())) > 1:
                     seen.add(site)
-                    yield from _dead_handlers(flow.success.run.machine, site, call)
+                    yield from _dead_handlers(Interpreter(flow.world, site.scope), site, call)
 
 
 def _dead_handlers(m: Machine, site: Site, call: ProviderCall) -> Iterator[Finding]:
@@ -31,7 +32,9 @@ def _dead_handlers(m: Machine, site: Site, call: ProviderCall) -> Iterator[Findi
     named = {each: error_classes(m, evaluate_in(m, site.scope, each.type)) for each in handlers if each.type}
     for index, handler in enumerate(handlers):
         takers = {
-            error: next((each for each in handlers[:index] if not lineage(m, error).isdisjoint(named.get(each, ()))), None)
+            error: next(
+                (each for each in handlers[:index] if not lineage(m, error).isdisjoint(named.get(each, ()))), None
+            )
             for error in named.get(handler, ())
             if error != ""
         }
@@ -44,8 +47,18 @@ def _dead_handlers(m: Machine, site: Site, call: ProviderCall) -> Iterator[Findi
                 continue
             first, label = ast.unparse(taker.type) if taker.type else "", error_label(error)
             what = "this handler never runs" if len(dead) == len(takers) else f"{label} never gets here"
-            trail = [Note(call.send.site, f"{call.send.description} is sent"), Note(Site(site.scope, taker), f"`except {first}` comes first, and takes {label} too")]
-            yield finding("PAY103", Site(site.scope, handler), f"{what}: `except {first}` above it takes {label}", f"move the handler for {label} above the one for {first}", trail, call)
+            trail = [
+                Note(call.send.site, f"{call.send.description} is sent"),
+                Note(Site(site.scope, taker), f"`except {first}` comes first, and takes {label} too"),
+            ]
+            yield finding(
+                "PAY103",
+                Site(site.scope, handler),
+                f"{what}: `except {first}` above it takes {label}",
+                f"move the handler for {label} above the one for {first}",
+                trail,
+                call,
+            )
 
 
 def _same_treatment(one: ast.ExceptHandler, other: ast.ExceptHandler) -> bool:

@@ -17,8 +17,19 @@ def check(project: Project) -> Iterator[Finding]:
     for write, sends in writes_by_age(code.world, code.money_files):
         tests = [each for each in write.conditions if each.relation == "is" and each.states]
         # Each filter narrows the last, so only a state that they all allow is reached.
-        sent = [state for state in tests[-1].states if is_sent_state(code, state, write) and all(state_name(state) in map(state_name, each.states) for each in tests)] if tests else []
-        confirmed = any(each.send and (each.send.operation == "void" or among(write.deciding_origins, Answer)) for each in sends)
+        sent = (
+            [
+                state
+                for state in tests[-1].states
+                if is_sent_state(code, state, write)
+                and all(state_name(state) in map(state_name, each.states) for each in tests)
+            ]
+            if tests
+            else []
+        )
+        confirmed = any(
+            each.send and (each.send.operation == "void" or among(write.deciding_origins, Answer)) for each in sends
+        )
         if sent and not confirmed:
             age = next(each for each in write.conditions if each.relation == "older")
             message = f"a payment in {sent[0].spelling} is {recorded_as(write)} only because it is old, but it may have gone through"

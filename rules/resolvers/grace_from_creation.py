@@ -26,14 +26,21 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _may_test_age(call: ProviderCall) -> bool:
-    return any(re.search(r"creat|insert|added", function.source) for flow in call.flows for function in flow.functions)
+    return any(
+        re.search(r"(?i)(?:creat|insert|added)\w*[\W_]{0,9}(?:lte?\b|[<>])|- *\w+\.(?:date_)?creat", function.source)
+        for flow in call.flows
+        for function in flow.functions
+    )
 
 
 def _attempted_again(code: Code) -> Note | None:
     """A retry that comes back to the same record later: by a queue or a schedule, not within one call."""
     for _, flow in code.money_flows():
         for repeat in repeats(flow):
-            later = repeat.by_schedule or (repeat.retry and any(each.is_task and each.name == repeat.retry.mechanism for each in code.knowledge.retriers))
+            later = repeat.by_schedule or (
+                repeat.retry
+                and any(each.is_task and each.name == repeat.retry.mechanism for each in code.knowledge.retriers)
+            )
             if later and repeat.retry and not repeat.cell.after(Kind.CREATE):
                 return Note(repeat.retry.site, f"{repeat.retry.mechanism} attempts a payment again")
     return None

@@ -12,6 +12,8 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell, write in failures_on(code, *AMBIGUOUS_FAULTS):
-        message = f"{cell.injection.words} from the lookup is {recorded_as(write)}, but it says nothing about the payment"
+        message = (
+            f"{cell.injection.words} from the lookup is {recorded_as(write)}, but it says nothing about the payment"
+        )
         help = "leave the payment as it is, and ask again later"
         yield finding("PAY403", write.site, message, help, trail_to(cell, write), call)

@@ -13,5 +13,7 @@ def check(project: Project) -> Iterator[Finding]:
         for flow in call.flows if call.send.role == "search" else ():
             if decided := decided_by_answer(flow):
                 message = "this search can lag behind the payment, and what it finds decides the payment's fate"
-                help = "read the payment by its id, list the customer's payments, or replay the call with its stored key"
+                help = (
+                    "read the payment by its id, list the customer's payments, or replay the call with its stored key"
+                )
                 yield finding("PAY401", call.site, message, help, (*way_to(flow), decided), call)

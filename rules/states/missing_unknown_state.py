@@ -44,4 +44,6 @@ def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
         return not code.talks_to_providers
     successes = [flow.success for _, flow in code.money_flows()]
     settled = [write for cell in successes for write in cell.after(Kind.WRITE) if states.holds(write)]
-    return any(write.outcome is Outcome.SUCCESS for write in settled) and not any(write.outcome and write.outcome.is_open for write in settled)
+    return any(write.outcome is Outcome.SUCCESS for write in settled) and not any(
+        write.outcome and write.outcome.is_open for write in settled
+    )

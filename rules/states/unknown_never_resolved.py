@@ -24,4 +24,6 @@ def check(project: Project) -> Iterator[Finding]:
                 site = next((each.site for each in code.state_sets if each.holds(write)), write.site)
                 message = f"{write.spelling} is written and nothing in the project reads it back, so such payments stay unsettled"
                 help = f"add a job that selects {write.spelling} and asks the provider, or at least a listing for staff"
-                yield finding("PAY202", site, message, help, (*cell.trail[:3], Note(write.site, f"{write.spelling} is written")))
+                yield finding(
+                    "PAY202", site, message, help, (*cell.trail[:3], Note(write.site, f"{write.spelling} is written"))
+                )

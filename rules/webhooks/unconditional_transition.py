@@ -16,7 +16,14 @@ def check(project: Project) -> Iterator[Finding]:
             copied = write.outcome is None and write.state is None and not write.origins.isdisjoint((REQUEST, VERIFIED))
             goes_back = copied or (write.outcome and (write.outcome is Outcome.FAILURE or write.outcome.is_open))
             is_new = any(each.kind == "row" for each in among(write.record, Fresh))
-            if goes_back and not is_new and not webhook.depends_on_current_state(write) and not webhook.asks_provider_before(write):
+            if (
+                goes_back
+                and not is_new
+                and not webhook.depends_on_current_state(write)
+                and not webhook.asks_provider_before(write)
+            ):
                 message = f"{write.spelling or 'the state in the event'} is written whatever the current state is, so a late event overwrites success"
                 help = "write it only over an open state, in the query or under a lock"
-                yield finding("PAY503", write.site, message, help, [Note(webhook.handler.site, "the event arrives, perhaps late")])
+                yield finding(
+                    "PAY503", write.site, message, help, [Note(webhook.handler.site, "the event arrives, perhaps late")]
+                )

@@ -12,6 +12,14 @@ def check(project: Project) -> Iterator[Finding]:
     for webhook in project.code.webhooks:
         for event in webhook.events(Kind.CREDIT, Kind.FULFIL):
             if not webhook.is_deduplicated(event):
-                message = f"on every delivery of this event {event.subject}, and providers deliver events more than once"
+                message = (
+                    f"on every delivery of this event {event.subject}, and providers deliver events more than once"
+                )
                 help = "store the event's id under a unique constraint first, or act only on the transition out of the open state"
-                yield finding("PAY502", event.site, message, help, [Note(webhook.handler.site, "the event arrives, perhaps again")])
+                yield finding(
+                    "PAY502",
+                    event.site,
+                    message,
+                    help,
+                    [Note(webhook.handler.site, "the event arrives, perhaps again")],
+                )

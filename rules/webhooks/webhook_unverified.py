@@ -12,7 +12,10 @@ from paylint.project import Project
 
 def check(project: Project) -> Iterator[Finding]:
     for webhook in project.code.webhooks:
-        effects = [*(write for write in webhook.writes if write.outcome in (Outcome.SUCCESS, None)), *webhook.events(Kind.CREDIT, Kind.FULFIL)]
+        effects = [
+            *(write for write in webhook.writes if write.outcome in (Outcome.SUCCESS, None)),
+            *webhook.events(Kind.CREDIT, Kind.FULFIL),
+        ]
         for event in sorted(effects, key=lambda event: event.serial) if webhook.is_routed else ():
             trusted = REQUEST in event.deciding_origins and not webhook.asks_provider_before(event)
             if trusted and not webhook.is_verified_before(event):
