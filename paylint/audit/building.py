@@ -8,7 +8,7 @@ from pathlib import Path
 from paylint import __version__
 from paylint.audit.calls import describe_call
 from paylint.audit.chains import chain_evidence, describe_chains
-from paylint.audit.checklist import Observed, weigh
+from paylint.audit.checklist import Observed, rules_in_checklist, weigh
 from paylint.audit.evidence import code_evidence
 from paylint.audit.gaps import chain_gaps, code_gaps, held_back_gaps, no_calls_gap, reading_gaps
 from paylint.audit.model import Audit, Chain, Gap, MoneyCall, Symptom
@@ -16,7 +16,7 @@ from paylint.audit.problems import ranked_problems, reach_verdict, symptom
 from paylint.audit.quoting import Quoter, without_secrets
 from paylint.audit.searches import searched_evidence
 from paylint.audit.subject import Subject
-from paylint.catalogue import all_rules, default_codes
+from paylint.catalogue import default_codes
 from paylint.checking.examining import examine
 from paylint.checking.running import Selection
 from paylint.checking.sorting import Examined, Item, Sorting
@@ -90,9 +90,9 @@ def build_audit(
 
 
 def _examine(subject: Subject) -> tuple[Examined, list[Finding]]:
-    """The examination under the service's settings, and the findings of every rule, which the checklist needs."""
+    """The examination under the service's settings, and its findings with those of the rules that they turn off."""
     codes = Selection().codes(subject.service.settings)
-    examination = examine(subject.project, all_rules())
+    examination = examine(subject.project, codes | default_codes() | rules_in_checklist())
     selected = examination._replace(findings=[each for each in examination.findings if each.rule in codes])
     own = [each for each in examination.findings if subject.covers(*(place.path for place in places_of(each)))]
     return Examined(subject.service, codes, selected), own

@@ -27,10 +27,11 @@ _ROWS = {
     Fault.NOT_SENT: "Not sent",
     Fault.READ_TIMEOUT: "Read timeout",
     Fault.RESET: "Reset",
-    Fault.GARBLED: "Truncated reply",
+    Fault.GARBLED: "Cut-off reply",
     Fault.SERVER_ERROR: "5xx",
     Fault.DECLINE: "Decline",
 }
+NOT_TRIED = "not known: the way to the call could not be followed with a fault"
 _WORST_FIRST: tuple[Rating, ...] = ("unsafe", "unknown", "neutral", "safe")
 Item = TypeVar("Item")
 
@@ -52,6 +53,11 @@ def distinct(items: Iterable[Item]) -> list[Item]:
     return list(dict.fromkeys(items))
 
 
+def was_tried(flow: Flow) -> bool:
+    """False where no run with a fault got as far as the call, so that nothing is known of what follows."""
+    return any(flow.cells(*AMBIGUOUS_FAULTS))
+
+
 def describe_call(subject: Subject, call: ProviderCall, flows: list[Flow]) -> MoneyCall:
     send = flows[0].send
     rows = {fault: FaultRow(name, _reactions(subject, flows, fault)) for fault, name in _ROWS.items()}
@@ -67,7 +73,7 @@ def describe_call(subject: Subject, call: ProviderCall, flows: list[Flow]) -> Mo
         reached_from=distinct(_entries(subject, call)),
         timeouts=distinct(_timeouts(subject, flow) for flow in flows),
         budget=distinct(map(_budget, flows)),
-        retries=distinct(retries) or [Remark("nobody: it is sent once")],
+        retries=distinct(retries) or [Remark("nobody: it is sent once" if any(map(was_tried, flows)) else "not known")],
         key=distinct(describe_key(subject, flow) for flow in flows),
         faults=[row for fault, row in rows.items() if row.reactions or fault is not Fault.GARBLED],
     )
@@ -77,7 +83,7 @@ def _provider(subject: Subject, send: Send) -> str:
     knowledge = subject.project.code.knowledge
     if send.provider and send.provider is not knowledge.unknown_provider:
         return send.provider.name
-    return f"a provider reached with {send.profile.name}" if send.profile.http else "a provider with no profile"
+    return f"unnamed provider, through {send.profile.name}" if send.profile.http else "provider with no profile"
 
 
 def _entries(subject: Subject, call: ProviderCall) -> Iterator[Remark]:
@@ -106,7 +112,7 @@ def _timeouts(subject: Subject, flow: Flow) -> Remark:
 def _budget(flow: Flow) -> Remark:
     budget = budget_of(flow)
     if budget.seconds is None:
-        return Remark(f"{'unlimited' if budget.limit == 'none' else 'not known'}: {budget.working}")
+        return Remark(f"unlimited: {budget.working}" if budget.limit == "none" else budget.working)
     total = duration(budget.seconds)
     return Remark(total if total == budget.working else f"{total}: {budget.working}")
 
@@ -132,7 +138,7 @@ def describe_key(subject: Subject, flow: Flow) -> Remark:
     key = flow.send.key
     if key is None:
         hidden = flow.send.key_may_be_hidden
-        return Remark("none seen, but part of the request is out of sight" if hidden else "none of the caller's")
+        return Remark("none seen, but part of the request is out of sight" if hidden else "the code passes none")
     made = [each for each in varying(key) if each.kind != "row"]
     site = made[-1].site if made else key.site
     if made:
@@ -145,7 +151,7 @@ def describe_key(subject: Subject, flow: Flow) -> Remark:
     elif REQUEST in key.origins:
         origin = "from the incoming request"
     else:
-        # Only the names in it: the rest is text of the user's, which `--no-source` promises to leave out.
+        # Only the names in it: its literal parts may be secret.
         names = [part.partition("}")[0] for part in text_of(key.value).split("{")[1:]]
         unnamed = "from the caller" if PARAMETER in key.origins else "of an origin that is not known"
         origin = f"from `{'`, `'.join(names)}`" if names and all(names) else unnamed
@@ -156,8 +162,11 @@ def describe_key(subject: Subject, flow: Flow) -> Remark:
 def _reactions(subject: Subject, flows: list[Flow], fault: Fault) -> list[Reaction]:
     entries: dict[Reaction, list[str]] = {}
     for flow in flows:
-        for cell in flow.cells(fault):
-            entries.setdefault(react(subject, cell), []).append(f"{flow.entry.qualname}()")
+        reactions = [react(subject, cell) for cell in flow.cells(fault)]
+        if not was_tried(flow):
+            reactions = [Reaction("undecided", "unknown", NOT_TRIED, subject.call_of(flow))]
+        for reaction in reactions:
+            entries.setdefault(reaction, []).append(f"{flow.entry.qualname}()")
     everyone = {name for names in entries.values() for name in names}
     found = [
         reaction if set(names) == everyone else replace(reaction, via=tuple(distinct(names)))
@@ -187,7 +196,7 @@ def react(subject: Subject, cell: Cell) -> Reaction:
         harms = [
             *((event.subject, event.site) for event in undone[:1]),
             *(("the payment is sent another way", event.site) for event in cell.failovers[:1]),
-            *(("a person is told that it failed, or to try again", event.site) for event in cell.messages[:1]),
+            *(("a person is told it failed or to retry", event.site) for event in cell.messages[:1]),
         ]
         for harm, where in harms:
             text, site, rating = f"{text}; {harm}", site if rating == "unsafe" else where, "unsafe"

@@ -66,7 +66,7 @@ def chain_evidence(chains: list[Chain]) -> Iterator[tuple[str, Evidence]]:
     for chain in (each for each in chains if takes_real_payments(each.stage)):
         if not chain.hops:
             for item in ("hops-outlast", "no-hop-resends"):
-                yield item, Evidence(None, f"no config in the repository serves {chain.routes[0]}")
+                yield item, Evidence(None, "a payment route is served by no config in the repository")
         for hop in chain.hops:
             yield "hops-outlast", _outlasts(hop, chain.call)
             if hop.resends_post:

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from paylint.audit.model import Check, Evidence, Spot, Status, Symptom
 
@@ -19,12 +20,21 @@ class Observed(NamedTuple):
 
     name: str
     evidence: Iterable[tuple[str, Evidence]]
-    # Those of every rule, whether or not the settings select it.
+    # Including those of rules that the settings turn off.
     findings: list[Symptom]
 
 
+@cache
+def _items() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def rules_in_checklist() -> set[str]:
+    return {rule for item in _items().values() for rule in item.get("rules", ())}
+
+
 def weigh(services: Sequence[Observed], suppressed: Collection[Symptom]) -> list[Check]:
-    items = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    items = _items()
     pooled: dict[str, list[Evidence]] = {name: [] for name in items}
     for service in services:
         own: dict[str, list[Evidence]] = {name: [] for name in items}

@@ -12,7 +12,7 @@ from paylint.analysis.repeats import is_resolver, remade_each_run, selection
 from paylint.analysis.resolvers import decided_by_answer, replays
 from paylint.analysis.tables import Cell, Flow, varying
 from paylint.analysis.webhooks import Webhook
-from paylint.audit.calls import describe_key, limit_in_words, react, retriers
+from paylint.audit.calls import NOT_TRIED, describe_key, limit_in_words, react, retriers, was_tried
 from paylint.audit.model import Evidence
 from paylint.audit.subject import Subject
 from paylint.faults.events import Event, Kind
@@ -35,12 +35,20 @@ _CALLS_A_PERSON = re.compile(
 _FRESHNESS = re.compile(r"(?i)tolerance|max_age|(?:time\(\)|now\b).*timestamp|timestamp.*(?:time\(\)|now\b)")
 # The library checks that also refuse an old delivery unless told otherwise.
 _CHECKS_AGE = ("construct_event", "parse_event_notification")
+_RESTING_ON_RUNS = (
+    *("timeout-not-failed", "connect-told-apart", "errors-unknown", "stored-first", "key-per-mutation"),
+    *("retries-capped", "one-retrier", "told-confirming", "nothing-while-unknown"),
+)
 
 
 def code_evidence(subject: Subject) -> Found:
     for flow in subject.money_flows:
-        for judge in (_outcomes, _told_apart, _timeouts, _keys, _retries, _customer):
-            yield from judge(subject, flow)
+        yield from _timeouts(subject, flow)
+        if was_tried(flow):
+            for judge in (_outcomes, _told_apart, _keys, _retries, _customer):
+                yield from judge(subject, flow)
+        else:
+            yield from ((item, Evidence(None, NOT_TRIED, subject.call_of(flow))) for item in _RESTING_ON_RUNS)
     yield from _states(subject)
     yield from _resolution(subject)
     for webhook in subject.webhooks:
@@ -62,17 +70,17 @@ def _outcomes(subject: Subject, flow: Flow) -> Found:
             yield "errors-unknown", Evidence(holds, text, reaction.at)
         acts = cell.effects(Kind.UNDO, Kind.CREDIT, Kind.FULFIL, Kind.SEND)
         moves = [event for event in acts if event.send is None or event.send.role == "money"]
-        if (stays_open or ends_here) and not moves:
+        if moves:
+            evidence = Evidence(None, "money or goods may move after an error", subject.at(moves[0].site))
+        elif stays_open or ends_here:
             evidence = Evidence(
-                True, "nothing is refunded, credited or fulfilled after an error", subject.at(flow.send.site)
+                True, "nothing is refunded, credited or fulfilled after an error", subject.call_of(flow)
             )
         else:
-            evidence = Evidence(
-                None, "the payment is not seen to wait as unknown, untouched", subject.at(flow.send.site)
-            )
+            evidence = Evidence(None, "the payment is not seen to stay open after an error", subject.call_of(flow))
         yield "nothing-while-unknown", evidence
         for write in cell.final_writes:
-            if write.outcome is Outcome.UNKNOWN:
+            if write.outcome is Outcome.UNKNOWN and write.state and not isinstance(write.state.value, bool):
                 yield "unknown-state", Evidence(True, f"{write.spelling} is written", subject.at(write.site))
 
 
@@ -84,7 +92,7 @@ def _told_apart(subject: Subject, flow: Flow) -> Found:
     silent = {react(subject, cell) for cell in flow.cells(Fault.READ_TIMEOUT)}
     fates = {(each.result, each.at) for each in unsent | silent}
     failed = [each for each in unsent if each.result == "failed"]
-    at = subject.at(flow.send.site)
+    at = subject.call_of(flow)
     if failed and {each.result for each in silent} == {"open"}:
         evidence = Evidence(True, f"a failure to connect is {failed[0].text}; a read timeout stays open", failed[0].at)
     elif not proves_not_sent(subject.project.code, flow.send):
@@ -108,7 +116,7 @@ def _timeouts(subject: Subject, flow: Flow) -> Found:
 
 def _keys(subject: Subject, flow: Flow) -> Found:
     key, described = flow.send.key, describe_key(subject, flow)
-    at = described.at or subject.at(flow.send.site)
+    at = described.at or subject.call_of(flow)
     is_keyed = key is not None and key.certain
     lasts = is_keyed and all(is_durable(flow, each) for each in varying(key) if each.kind != "row")
     yield "key-per-mutation", Evidence(lasts or None, f"key: {described.text}", at)
@@ -130,7 +138,7 @@ def _is_payment_record(subject: Subject, event: Event) -> bool:
 
 
 def _retries(subject: Subject, flow: Flow) -> Found:
-    found, at = retriers(flow), subject.at(flow.send.site)
+    found, at = retriers(flow), subject.call_of(flow)
     for each in found:
         holds = None if each.attempts is None else each.attempts < math.inf
         yield "retries-capped", Evidence(holds, each.words, subject.at(each.site))
@@ -188,7 +196,7 @@ def _resolution(subject: Subject) -> Found:
     ]
     asking = [flow for flow in subject.lookup_flows if _settles(subject, flow)]
     layers = {
-        "a webhook": [each.handler.site for each in subject.webhooks if each.writes],
+        "a webhook": [each.handler.site for each in subject.webhooks if each.writes and each.is_routed],
         "a same-key replay": [flow.entry.site for flow in replaying],
         "a consistent lookup": [flow.send.site for flow in asking if flow.send.role != "search"],
     }
@@ -205,7 +213,9 @@ def _resolution(subject: Subject) -> Found:
         yield from (("replay-bounded", each) for each in _replay(subject, flow))
     resolvers = list(dict.fromkeys(function for flow in (*replaying, *asking) for function in flow.functions))
     for site in _nodes(resolvers):
-        if isinstance(site.node, ast.Call | ast.Attribute) and _CALLS_A_PERSON.search(name := dotted(site.node)):
+        name = dotted(site.node)
+        is_set = isinstance(site.node, ast.Attribute) and isinstance(site.node.ctx, ast.Store)
+        if (is_set or isinstance(site.node, ast.Call)) and _CALLS_A_PERSON.search(name.rpartition(".")[2]):
             yield "escalation", Evidence(True, f"a resolver hands payments on with `{name}`", subject.at(site))
 
 

@@ -8,6 +8,7 @@ from paylint.audit.model import Chain, Gap, MoneyCall, Remark, Symptom
 from paylint.audit.subject import Subject
 from paylint.chain.stages import takes_real_payments
 from paylint.checking.sorting import Examined
+from paylint.faults.events import Send
 from paylint.findings import Place
 from paylint.program.scopes import Function, Site
 from paylint.timing.timeouts import timeouts_of
@@ -44,12 +45,13 @@ def no_calls_gap(subject: Subject) -> Gap:
 
 
 def code_gaps(subject: Subject, calls: Sequence[MoneyCall]) -> Iterator[Gap]:
-    flows, knowledge = subject.money_flows, subject.project.code.knowledge
+    knowledge = subject.project.code.knowledge
+    flows = [flow for flow in subject.money_flows if not _is_described(subject, flow.send.site)]
     requests = _unexplained_requests(subject)
     yield from _gap(
         "Requests in payment code whose purpose could not be told",
         (Remark(f"in {site.scope.qualname}()", subject.at(site)) for site in requests),
-        "Name the function that sends each, as a `charge`, `refund`, `payout`, `lookup` or `harmless`.",
+        "Name the function that gives each its purpose, as a `charge`, `refund`, `payout`, `lookup` or `harmless`.",
         _profile(subject, "charge", requests[0].scope.qualname) if requests else "",
     )
     unprofiled = [flow.send for flow in flows if flow.send.profile is knowledge.unknown_provider]
@@ -58,7 +60,7 @@ def code_gaps(subject: Subject, calls: Sequence[MoneyCall]) -> Iterator[Gap]:
         (Remark(send.description, subject.at(send.site)) for send in unprofiled),
         "Their errors were assumed. Say which classes the client raises, and how long it waits.",
         "".join(
-            _profile(subject, send.operation, send.callee.name, _FAULTS, "timeout = { read = 60, connect = 5 }")
+            _profile(subject, send.operation, _last_names(send), _FAULTS, "timeout = { read = 60, connect = 5 }")
             for send in unprofiled[:1]
         ),
     )
@@ -91,18 +93,31 @@ def code_gaps(subject: Subject, calls: Sequence[MoneyCall]) -> Iterator[Gap]:
     )
 
 
+def _last_names(send: Send) -> str:
+    """A pattern for the call: its method, with the owner where the method alone would match too much."""
+    names = send.description.replace("()", "").split(".")
+    return ".".join(names[-2:] if len(names) > 2 else names[-1:])
+
+
+def _is_described(subject: Subject, site: Site) -> bool:
+    """A profile of the project's own stands for the whole function, so what is inside it no longer matters."""
+    path = f"{site.scope.module.name}.{site.scope.qualname}"
+    return any(profile.match(path) for profile in subject.project.code.knowledge.taught)
+
+
 def _unexplained_requests(subject: Subject) -> list[Site]:
     """Sends in payment files that neither their own arguments nor any caller gave a purpose."""
     code = subject.project.code
     sends = [send for each in code.world.sends.values() for send in each]
     explained = {send.site for send in sends if send.role != "undecided"}
-    sites = {send.site for send in sends} - explained
+    sites = {send.site for send in sends if send.method == "POST"} - explained
     kinds = ("payment_records", "provider_names", "money_words")
     return sorted(
         (
             site
             for site in sites
             if isinstance(site.scope, Function)
+            and not _is_described(subject, site)
             and subject.covers(site.scope.module.path)
             and code.vocabulary.first_of(kinds, f"{site.scope.module.path} {site.scope.qualname}")
         ),

@@ -19,6 +19,11 @@ from paylint.reports.machine import to_json
 from paylint.reports.text import counted
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
+# Only plain words take a capital: a message may also start with a name, such as nginx.
+_OPENING_WORD = re.compile(
+    r"^(?:an?|the|this|after|on|no|nothing|add|answer|derive|give|handle|leave|make|move|pass|read|record|remove|replay"
+    r"|save|say|set|store|verify|write)(?= )"
+)
 # What Markdown or a code host acts on: markup, entities, tables, maths, mentions, and addresses that become links.
 _MARKDOWN_ACTIVE = re.compile(
     r"[\\`*\[\]<>&|~$@#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
@@ -49,6 +54,7 @@ def render(audit: Audit, form: str) -> str:
         link=_markdown_link,
         prose=_html_prose if is_html else _markdown_prose,
         runs=runs,
+        sentence=_sentence,
         wait=wait_in_words,
     )
     template = environment.get_template("report.html" if is_html else "report.md")
@@ -68,9 +74,13 @@ def _dedented(lines: dict[int, str]) -> list[tuple[int, str]]:
     return list(zip(lines, textwrap.dedent("\n".join(lines.values())).split("\n"), strict=False))
 
 
+def _sentence(text: str) -> str:
+    return _OPENING_WORD.sub(lambda word: word[0].capitalize(), text)
+
+
 def _html_prose(text: str) -> Markup:
     """Backticks mark code, as they do in a terminal."""
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", escape(printable(text))))
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _markdown_text(value: object) -> str:

@@ -27,6 +27,9 @@ _LOST_REPLY = re.compile(
     r"^(?:Read)?Timeout(?:Error|Exception)?$|^(?:ConnectionResetError|RemoteDisconnected|APIConnectionError)$"
 )
 _LOSING_STEPS = ("stall", "reset", "truncate", "in_flight")
+_OPEN_STATES = ("unknown_states", "processing_states", "pending_states")
+_LIVE = re.compile(r"(?i)(?<![a-z])(?:live|open|active)(?![a-z])")
+_NEGATION = re.compile(r"(?i)~|!=|<>|(?<![a-z])not(?:in)?(?![a-z])")
 _PAYMENTS = ("payment_records", "maybe_payment_records")
 
 
@@ -70,11 +73,17 @@ def _functions(subject: Subject, path: str) -> Iterator[ast.FunctionDef | ast.As
 def _constraints(subject: Subject) -> Iterator[Evidence]:
     sources, vocabulary = subject.service.sources, subject.project.code.vocabulary
 
+    def covers_open_states(condition: str) -> bool:
+        names_open = bool(vocabulary.first_of(_OPEN_STATES, condition) or _LIVE.search(condition))
+        if _NEGATION.search(condition):
+            return not names_open and bool(vocabulary.first_of(("failure_states", "cancelled_states"), condition))
+        return names_open
+
     def limits_attempts(table: str, columns: list[str], condition: str) -> bool:
         intents = [each for each in columns if vocabulary.has("payable_records", each)]
         # Any other column, such as an attempt's number, lets a second live row in.
         is_about_intent = bool(intents) and intents == columns and vocabulary.first_of(_PAYMENTS, table) is not None
-        return is_about_intent and (not condition or vocabulary.has("state_fields", condition))
+        return is_about_intent and (not condition or covers_open_states(condition))
 
     text = "a unique constraint allows one live payment for an order"
     schemas = [*sources.python_files, *(path for path in sources.other_files if path.endswith(".sql"))]
@@ -106,7 +115,7 @@ def _alerts(subject: Subject) -> Iterator[Evidence]:
     sources, vocabulary = subject.service.sources, subject.project.code.vocabulary
 
     def measures_age(text: str) -> bool:
-        is_open = vocabulary.first_of(("unknown_states", "processing_states", "pending_states"), text)
+        is_open = vocabulary.first_of(_OPEN_STATES, text)
         return bool(_AGE.search(text) and is_open and vocabulary.first_of(_PAYMENTS, text))
 
     rule_files = [path for path in sources.other_files if path.endswith((".yml", ".yaml", ".rules"))]

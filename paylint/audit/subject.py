@@ -36,11 +36,16 @@ class Subject:
     def money_calls(self) -> dict[ProviderCall, list[Flow]]:
         """Each with the ways to it that are run with faults."""
         found = {call: self._own(call.flows) for call in self.project.code.money_calls}
-        return {call: flows for call, flows in found.items() if flows}
+        moving = {call: [flow for flow in flows if flow.send.role == "money"] for call, flows in found.items()}
+        return {call: flows for call, flows in moving.items() if flows}
 
     @cached_property
     def money_flows(self) -> list[Flow]:
-        return [flow for flows in self.money_calls.values() for flow in flows if flow.send.role == "money"]
+        return [flow for flows in self.money_calls.values() for flow in flows]
+
+    def call_of(self, flow: Flow) -> Spot:
+        """Where the money call is made: the send itself may be in a helper that many calls share."""
+        return self.at(next(call.site for call, flows in self.money_calls.items() if flow in flows))
 
     @cached_property
     def lookup_flows(self) -> list[Flow]:

@@ -50,7 +50,9 @@ def _sections(audit: Audit, screen: Screen) -> Iterator[tuple[str, list[str]]]:
         for call in audit.money_calls
     ]
     yield "Money calls, when the reply is lost", _joined(calls)
-    chains = [row(_routes(chain.routes), chain.summary, _COLOURS[chain.rating], 3) for chain in audit.chains]
+    chains = [
+        row(_routes(chain.routes), chain.summary, _COLOURS[chain.rating], 3) for chain in audit.chains if chain.hops
+    ]
     yield "Chains", _joined(chains)
     tally = ", ".join(f"{audit.count(status)} {status}" for status in ("met", "not met", "not visible"))
     checks = [row(check.status, check.title, _COLOURS[check.status]) for check in audit.checklist]
