@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from paylint.faults.classes import bases
 from paylint.faults.events import Send
 from paylint.faults.machine import Machine
 from paylint.faults.values import Arguments, Table, Thing, Value, options, unknown
@@ -14,23 +15,26 @@ _OPTION_TABLES = ("options", "request_options")
 _DEPTH = 2
 
 
-def clients_of(send: Send) -> list[Thing]:
+def clients_of(m: Machine, send: Send) -> list[Thing]:
     """The objects that the call is made on and that were constructed, nearest first."""
     links = list(send.callee.chain())[1:]
-    return [link for link in links if link.cls or (link.arguments is not None and _is_constructor(link))]
+    return [link for link in links if _extends_library(m, link) or _is_constructed(link)]
 
 
-def _is_constructor(thing: Thing) -> bool:
-    return thing.name[:1].isupper() or thing.name in ("session", "from_environment")
+def _is_constructed(thing: Thing) -> bool:
+    is_constructor = thing.name[:1].isupper() or thing.name in ("session", "from_environment")
+    return is_constructor and thing.arguments is not None and thing.cls is None
 
 
-def is_injected(send: Send) -> bool:
+def _extends_library(m: Machine, thing: Thing) -> bool:
+    outside = bases(m, thing.cls)[1] if thing.cls else []
+    return any(each.http or each.calls for each in filter(None, map(m.world.knowledge.profile_of, outside)))
+
+
+def is_injected(m: Machine, send: Send) -> bool:
     """The client was made out of sight, so nothing can be said of how it is set up."""
-    links = list(send.callee.chain())
-    root = links[-1]
-    if root.cls:
-        return not send.callee.library
-    return not root.library or "()" in root.path
+    *_, root = send.callee.chain()
+    return not _extends_library(m, root) and (not root.library or "()" in root.path)
 
 
 def uses_module_settings(send: Send) -> bool:

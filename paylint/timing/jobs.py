@@ -90,7 +90,7 @@ class Job:
 
     def calls_naming_it(self, *names: str) -> Iterator[Site]:
         """The calls of these names that the job is an argument of, or whose receiver it is."""
-        for scope, node in self.references.uses(Name.of(self.function), rf"(?:{'|'.join(names)})\("):
+        for scope, node in self.references.uses(Name.of(self.function), tuple(f"{name}(" for name in names)):
             parent = self.references.parent(node)
             call = self.references.parent(parent) if isinstance(parent, ast.Attribute) else parent
             if isinstance(call, ast.Call) and called_name(call) in names:

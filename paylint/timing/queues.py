@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from paylint.analysis.tables import Flow
+from paylint.faults.interpreter import Interpreter
 from paylint.faults.values import Const, constant, number
 from paylint.program.scopes import Function, Site
 from paylint.timing.celery_limits import celery_limits
 from paylint.timing.jobs import Job, JobLimit, job_limit
 from paylint.timing.limits import is_none
-from paylint.timing.references import Name, References, called_name
-from paylint.timing.settings import Setting, calls_named, in_force, nodes_near, settings_named
+from paylint.timing.references import Name, References, called_name, nodes_near
+from paylint.timing.settings import Setting, calls_named, in_force, settings_named
 
 _DRAMATIQ_SECONDS = 600
 _RQ_SECONDS = 180
@@ -23,11 +24,15 @@ def job_limits(flow: Flow) -> list[JobLimit]:
     """The limits on the job that the flow starts in. Empty where it starts in none."""
     cache, key = flow.world.cache, ("<job limits>", flow.entry)
     if key not in cache:
-        references = cache.setdefault(References, References(flow.world.program))
-        job = Job(flow.success.run.machine, references, flow.entry)
+        job = _job(flow, flow.entry)
         readers = (celery_limits, _dramatiq, _huey, _rq, _arq)
         cache[key] = [limit for reader in readers for limit in reader(job)]
     return list(dict.fromkeys([*cache[key], *_sqs(flow)]))
+
+
+def _job(flow: Flow, function: Function) -> Job:
+    references = flow.world.cache.setdefault(References, References(flow.world.program))
+    return Job(Interpreter(flow.world, function, effects=False), references, function)
 
 
 def _by_default(system: str, name: str, seconds: float, site: Site, scale: int = 1) -> list[JobLimit]:
@@ -97,7 +102,7 @@ def _in_seconds(setting: Setting) -> Setting:
 def _arq(job: Job) -> Iterator[JobLimit]:
     if not (isinstance(job.function.node, ast.AsyncFunctionDef) and job.m.world.program.files_naming("arq")):
         return
-    for scope, node in job.references.uses(Name.of(job.function), r"\b(?:functions|cron_jobs)\b"):
+    for scope, node in job.references.uses(Name.of(job.function), ("functions", "cron_jobs")):
         parent = job.references.parent(node)
         wrapped = (
             Site(scope, parent) if isinstance(parent, ast.Call) and called_name(parent) in ("func", "cron") else None
@@ -115,7 +120,7 @@ def _arq(job: Job) -> Iterator[JobLimit]:
 
 def _sqs(flow: Flow) -> Iterator[JobLimit]:
     """A consumer that hides a message for a fixed time, and deletes it only after the call."""
-    for link in flow.send.path[1:]:
+    for link in flow.surveyed.path[1:]:
         function = link.site.scope
         if not isinstance(function, Function) or "VisibilityTimeout" not in function.source:
             continue
@@ -124,7 +129,7 @@ def _sqs(flow: Flow) -> Iterator[JobLimit]:
             r"\.delete(_message)?\(", before
         ):
             continue
-        job = Job(flow.success.run.machine, References(flow.world.program), function)
+        job = _job(flow, function)
         for node in nodes_near(function.module, "VisibilityTimeout"):
             if (
                 isinstance(node, ast.Call)

@@ -3,14 +3,19 @@
 import ast
 import posixpath
 import re
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from paylint.program.program import Program
-from paylint.program.scopes import Class, Function, Module, Scope, Site
+from paylint.program.scopes import Class, Function, Module, Scope, Site, dotted
 
 _MAX_IMPORT_STEPS = 8
+_DEFINED = re.compile(rb"\n(?:(?:async )?def |class )?(\w+) *[(:=]")
+_BASES = re.compile(rb"class \w+\(([^()]*)")
+_ALIAS = re.compile(rb" +(\w+)")
+# Fragments of text, of which a file must hold one to be worth parsing.
+Markers = tuple[str, ...]
 
 
 class Name(NamedTuple):
@@ -39,8 +44,10 @@ class References:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._parents: dict[ast.AST, ast.AST] = {}
-        self._loads: dict[Module, dict[str, list[ast.expr]]] = {}
-        self._uses: dict[tuple[Name, str], list[Site]] = {}
+        self._marked: dict[tuple[str, Markers], bool] = {}
+        self._defined: dict[str | None, set[bytes]] = {}
+        self._near: dict[tuple[Module, str], list[ast.AST]] = {}
+        self._uses: dict[tuple[Name, Markers], list[Site]] = {}
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         """For a node in a module where a use was found. A keyword's value belongs to the call."""
@@ -51,35 +58,46 @@ class References:
         path = self._program.imports.file_at(name.location)
         return name.inner or (self._program.module(path) if path else None)
 
-    def uses(self, target: Name, marker: str) -> list[Site]:
-        """The expressions that mean the target, in the files that match a regular expression."""
-        if (target, marker) not in self._uses:
-            self._uses[target, marker] = [
+    def uses(self, target: Name, markers: Markers) -> list[Site]:
+        """The expressions that mean the target, in the files that hold one of the markers."""
+        if (target, markers) not in self._uses:
+            self._uses[target, markers] = [
                 site
                 for word, path in self._candidates(target)
-                for module in self._program.modules_matching(marker, [path])
-                for node in self._loads_in(module).get(word, ())
+                if self._holds(path, markers)
+                for module in self._program.modules([path])
+                for node in self._nodes_near(module, word)
+                if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+                if word == (node.id if isinstance(node, ast.Name) else node.attr)
                 if self.meaning(site := Site(module.scope_at(node.lineno), node)) == target
             ]
-        return self._uses[target, marker]
+        return self._uses[target, markers]
 
-    def mentions(self, location: str, marker: str) -> Iterator[Site]:
-        """The strings that are a module's dotted name, in the files that match a regular expression."""
+    def mentions(self, location: str, markers: Markers) -> Iterator[Site]:
+        """The strings that are a module's dotted name, in the files that hold one of the markers."""
         program, word = self._program, posixpath.basename(location)
         quoted = re.compile(rf"""["']((?:\w+\.)*{re.escape(word)})["']""".encode())
         for path in program.files_naming(word):
+            if not self._holds(path, markers):
+                continue
             texts = {text.decode() for text in quoted.findall(program.contents[path])}
             for text in sorted(text for text in texts if program.imports.locate(text, path) == location):
-                for module in program.modules_matching(marker, [path]):
-                    nodes = self._loads_in(module).get(f'"{text}"', ())
+                for module in program.modules([path]):
+                    near = self._nodes_near(module, text)
+                    nodes = [node for node in near if isinstance(node, ast.Constant) and node.value == text]
                     yield from (Site(module.scope_at(node.lineno), node) for node in nodes)
 
     def subclasses(self, cls: Class) -> Iterator[Class]:
         program = self._program
-        pattern = rf"class[ \t]+\w+\([^():]*\b{re.escape(cls.name)}\b"
-        for scope in program.scopes_matching(pattern, program.files_naming(cls.name)):
+        heirs = (
+            path
+            for path in program.files_naming(cls.name)
+            if any(cls.name.encode() in bases for bases in _BASES.findall(program.contents[path]))
+        )
+        for scope in (each for module in program.modules(heirs) for each in module.definitions):
             if isinstance(scope, Class) and scope.parent:
-                meanings = (self.meaning(Site(scope.parent, base)) for base in scope.node.bases)
+                named = (base for base in scope.node.bases if dotted(base).endswith(cls.name))
+                meanings = (self.meaning(Site(scope.parent, base)) for base in named)
                 if Name.of(cls) in meanings:
                     yield scope
 
@@ -117,7 +135,9 @@ class References:
         program = self._program
         path, below = program.imports.file_at(location), program.imports.below(location, name)
         content = program.contents[path] if path else b""
-        if re.search(rf"(?m)^(?:(?:async )?def |class )?{re.escape(name)}\b *[(:=]".encode(), content):
+        if path not in self._defined:
+            self._defined[path] = set(_DEFINED.findall(b"\n" + content))
+        if name.encode() in self._defined[path]:
             return Name(location, name)
         if path and steps and (name.encode() in content or (below is None and b"import *" in content)):
             module = program.module(path)
@@ -145,33 +165,45 @@ class References:
             for path in program.files_naming(word)
             if path == home or path in near or (package and path.startswith(f"{package}/"))
         ]
-        renamed = re.compile(rf"{re.escape(word)}[ \t]+as[ \t]+(\w+)".encode())
         for path in paths:
             yield word, path
         aliases = {
-            (alias.decode(), user)
+            (alias[1].decode(), user)
             for path in paths
-            for alias in renamed.findall(program.contents[path])
-            for user in (program.files_naming(alias.decode()) if path.endswith("__init__.py") else [path])
+            for rest in program.contents[path].split(f"{word} as".encode())[1:]
+            if (alias := _ALIAS.match(rest))
+            for user in (program.files_naming(alias[1].decode()) if path.endswith("__init__.py") else [path])
         }
         yield from sorted(each for each in aliases if each[0] != word)
 
-    def _loads_in(self, module: Module) -> dict[str, list[ast.expr]]:
-        """The names and attributes that a module reads, and its strings in quotes."""
-        if module not in self._loads:
-            loads = self._loads[module] = defaultdict(list)
-            pending: list[ast.AST] = list(module.body)
-            while pending:
-                node = pending.pop()
-                if isinstance(node, ast.Constant):
-                    loads[f'"{node.value}"' if isinstance(node.value, str) else ""].append(node)
-                    continue
-                if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-                    loads[node.id if isinstance(node, ast.Name) else node.attr].append(node)
-                for child in () if isinstance(node, ast.Name) else ast.iter_child_nodes(node):
-                    self._parents[child] = node
-                    pending.append(child)
-        return self._loads[module]
+    def _holds(self, path: str, markers: Markers) -> bool:
+        if (path, markers) not in self._marked:
+            self._marked[path, markers] = any(marker.encode() in self._program.contents[path] for marker in markers)
+        return self._marked[path, markers]
+
+    def _nodes_near(self, module: Module, word: str) -> list[ast.AST]:
+        if (module, word) not in self._near:
+            self._near[module, word] = list(nodes_near(module, word, self._parents))
+        return self._near[module, word]
+
+
+def nodes_near(module: Module, word: str, parents: dict[ast.AST, ast.AST] | None = None) -> Iterator[ast.AST]:
+    """The nodes whose lines hold a word, so that the rest of a long file is not walked. It fills in their parents."""
+    lines = [number for number, line in enumerate(module.lines, 1) if word in line]
+
+    def holds_word(node: ast.AST) -> bool:
+        first = getattr(node, "lineno", 0)
+        index = bisect_left(lines, first)
+        return not first or (index < len(lines) and lines[index] <= getattr(node, "end_lineno", first))
+
+    pending: list[ast.AST] = [node for node in module.body if holds_word(node)]
+    while pending:
+        node = pending.pop()
+        yield node
+        children = list(filter(holds_word, ast.iter_child_nodes(node)))
+        pending += children
+        if parents is not None:
+            parents.update(dict.fromkeys(children, node))
 
 
 def _is_local(scope: Scope, name: str) -> bool:

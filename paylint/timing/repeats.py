@@ -72,7 +72,7 @@ def _sdk_retries(m: Machine, send: Send) -> float | None:
         # With no setting of their own, SDKs repeat only the calls to which they add a key.
         return resends.retries if send.callee.name == "create" or send.profile in m.world.knowledge.taught else 0
     names = (resends.setting,)
-    if given := call_option(m, send, names) or client_option(m, send, clients_of(send), names):
+    if given := call_option(m, send, names) or client_option(m, send, clients_of(m, send), names):
         return number(given.value)
     if not uses_module_settings(send):
         return 0

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 
 from paylint.analysis.code import Code
 from paylint.analysis.entries import is_task, is_view
@@ -9,6 +10,7 @@ from paylint.analysis.keys import has_stable_key
 from paylint.analysis.provider_calls import ProviderCall
 from paylint.analysis.tables import Flow
 from paylint.chain.routes import PaymentRoute
+from paylint.faults.interpreter import Interpreter
 from paylint.findings import Step
 from paylint.program.scopes import Function, Site, contains, dotted
 from paylint.timing.budgets import budget_of
@@ -22,7 +24,7 @@ def payment_routes(code: Code) -> tuple[PaymentRoute, ...]:
     flows = [(call, flow) for call in code.money_calls for flow in flows_of_each_entry(call)]
     if not flows:
         return ()
-    urls = Urls(flows[0][1].success.run.machine)
+    urls = Urls(Interpreter(code.world, flows[0][1].entry, effects=False))
     paths: dict[Function, list[str]] = {}
     routes: dict[object, PaymentRoute] = {}
     for call, flow in flows:
@@ -43,6 +45,16 @@ def flows_of_each_entry(call: ProviderCall) -> list[Flow]:
     return [flow for flow in (*call.flows, *others.values()) if flow.surveyed.role == "money"]
 
 
+def timed_like(call: ProviderCall, way: Flow) -> Flow:
+    """The way itself if it is run with faults, else the one that is and that shares most of its last steps."""
+
+    def shared_steps(flow: Flow) -> int:
+        pairs = zip(flow.surveyed.path[::-1], way.surveyed.path[::-1], strict=False)
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+    return way if way in call.flows else max(call.flows, key=shared_steps)
+
+
 def _possible_views(flow: Flow) -> Iterator[Function]:
     if not is_task(flow.entry) and flow.entry.name != "<module>":
         yield flow.entry
@@ -55,13 +67,14 @@ def _patience(route: PaymentRoute) -> tuple[bool, float]:
 
 
 def _route(path: str | None, view: Function, call: ProviderCall, flow: Flow) -> PaymentRoute:
-    send = flow.send
+    timed = timed_like(call, flow)
+    send = timed.send
     return PaymentRoute(
         path,
         view.site.place,
         call.site.place,
         send.description,
-        budget_of(flow),
+        budget_of(timed),
         (Step(view.site.place, f"{view.qualname}() serves {path or 'the route'}"), *steps_from(view, flow, call.site)),
         has_stable_key(send),
         isinstance(view.node, ast.AsyncFunctionDef) and blocks_event_loop(flow),
@@ -70,7 +83,7 @@ def _route(path: str | None, view: Function, call: ProviderCall, flow: Flow) -> 
 
 def steps_from(function: Function, flow: Flow, end: Site) -> list[Step]:
     """The calls that lead from a function on the way to a place on it."""
-    links = flow.send.path[1:]
+    links = flow.surveyed.path[1:]
     start = next((index for index, link in enumerate(links) if link.site.scope is function), 0)
     stop = next((index for index, link in enumerate(links) if link.site == end), len(links))
     return [Step(link.site.place, f"calls {link.callee.name}()") for link in links[start:stop] if link.callee]
@@ -78,7 +91,7 @@ def steps_from(function: Function, flow: Flow, end: Site) -> list[Step]:
 
 def blocks_event_loop(flow: Flow) -> bool:
     """The call is neither awaited nor handed to a thread."""
-    send = flow.send
+    send = flow.surveyed
     names = [dotted(link.site.node) for link in send.path] + [
         name for each in flow.functions for name in each.decorator_names
     ]

@@ -9,7 +9,7 @@ from paylint.faults.classes import evaluate_in
 from paylint.faults.machine import Machine
 from paylint.faults.values import Value
 from paylint.program.scopes import Module, Site, dotted
-from paylint.timing.references import called_name
+from paylint.timing.references import called_name, nodes_near
 
 
 class Setting(NamedTuple):
@@ -64,18 +64,6 @@ def _modules(m: Machine, name: str, followed_by: str, beside: str) -> Iterator[M
 
 def _is_for_another_stage(path: str) -> bool:
     return ("settings" in path or "conf" in path) and not takes_real_payments(stage_of(path))
-
-
-def nodes_near(module: Module, word: str) -> Iterator[ast.AST]:
-    """The nodes whose lines hold a word, so that the rest of a long file is not walked."""
-    lines = [number for number, line in enumerate(module.lines, 1) if word in line]
-    pending: list[ast.AST] = list(module.body)
-    while pending:
-        node = pending.pop()
-        first, last = getattr(node, "lineno", 0), getattr(node, "end_lineno", 0)
-        if not first or any(first <= line <= last for line in lines):
-            yield node
-            pending.extend(ast.iter_child_nodes(node))
 
 
 def _assignments(module: Module, name: str) -> Iterator[tuple[ast.stmt | ast.expr, ast.expr]]:

@@ -1,6 +1,7 @@
 """The connect and read timeouts of a money call, set or by default."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from paylint.analysis.tables import Flow
@@ -74,13 +75,27 @@ def _on_call(m: Machine, send: Send) -> Setting | None:
         return Setting(send.site, positional)
     found = call_option(m, send, names)
     # The entry point's own `**kwargs` hold only what its callers pass, and the project has none.
-    if found is None and names and arguments.rest and PARAMETER not in arguments.rest.origins:
+    rest = arguments.rest
+    if found is None and names and rest and not (PARAMETER in rest.origins and not getattr(rest, "path", "")):
         return Setting(send.site, unknown())
-    return found
+    return Setting(send.site, unknown()) if found is None and names and _options_are_lent_out(send.site) else found
+
+
+def _options_are_lent_out(site: Site) -> bool:
+    """The call's `**options` were first given to a helper, and it is called for nothing but its effect."""
+    unpacked = {dotted(keyword.value) for keyword in getattr(site.node, "keywords", ()) if keyword.arg is None}
+    return any(
+        isinstance(statement, ast.Expr)
+        and isinstance(call := statement.value, ast.Call)
+        and statement.lineno < site.node.lineno
+        and not re.search("log|print|debug", dotted(call).lower())
+        and any(isinstance(each, ast.Name) and each.id in unpacked for each in call.args)
+        for statement in site.scope.statements
+    )
 
 
 def _on_client(m: Machine, send: Send) -> Setting | None:
-    names, clients = send.profile.timeout.client, clients_of(send)
+    names, clients = send.profile.timeout.client, clients_of(m, send)
     for client in clients:
         if client.cls and names:
             initialiser = next(overrides(m, client, "__init__"), None)
@@ -94,14 +109,14 @@ def _on_client(m: Machine, send: Send) -> Setting | None:
 
 
 def _handed_in(m: Machine, send: Send) -> list[Value]:
-    named = [options_of(m, client) for client in clients_of(send) if not send.profile.http]
+    named = [options_of(m, client) for client in clients_of(m, send) if not send.profile.http]
     found = [option for each in named for name in _HANDED_IN if name in each for option in options(each[name])]
     return [each for each in found if not is_none(each)]
 
 
 def _wrappers(m: Machine, send: Send) -> Iterator[Wrapper]:
     """In the order in which a request passes through them."""
-    sessions = [each for each in (*clients_of(send), *_handed_in(m, send)) if isinstance(each, Thing)]
+    sessions = [each for each in (*clients_of(m, send), *_handed_in(m, send)) if isinstance(each, Thing)]
     patches = patches_of_requests(m)
     if not sessions:
         yield from (patch for target, patch in patches if target in (send.callee.path, "api.request"))
@@ -118,7 +133,7 @@ def _wrappers(m: Machine, send: Send) -> Iterator[Wrapper]:
 
 def _by_default(m: Machine, send: Send) -> Timeouts:
     profile, site = send.profile, send.site
-    if not profile.imports or is_injected(send) or _has_unseen_part(m, send):
+    if not profile.imports or is_injected(m, send) or _has_unseen_part(m, send):
         return Timeouts.unknown(site)
     if profile in m.world.knowledge.taught and not profile.timeout.read:
         return Timeouts.unknown(site)
@@ -141,7 +156,7 @@ def _has_unseen_part(m: Machine, send: Send) -> bool:
         return True
     positional = [
         each
-        for client in clients_of(send)
+        for client in clients_of(m, send)
         if client.arguments and client.name.endswith("Gateway")
         for each in client.arguments.positional[:1]
     ]

@@ -29,7 +29,17 @@ _ATTACHERS = {
     "add_route": 0,
 }
 _PATTERNS = ("path", "re_path", "url", "Route", "Mount")
-_ROUTING = rf"urlpatterns|path\(|Route\(|Mount\(|outer\w*\.register\(|Api\(|\.(?:{'|'.join(_ATTACHERS)})\("
+_ROUTING = (
+    "urlpatterns",
+    " path(",
+    "re_path(",
+    "Route(",
+    "Mount(",
+    "outer.register(",
+    "Api(",
+    *(f".{name}(" for name in _ATTACHERS),
+)
+_INCLUDING = ("include(",)
 # What a routed object is reached through: `View.as_view()`, `router.urls`.
 _PARTS = ("as_view", "urls", "urlpatterns", "routes")
 _DETAIL_ACTIONS = ("retrieve", "update", "partial_update", "destroy")
@@ -106,7 +116,7 @@ class Urls:
         ]
         maker = next((call for call in made if called_name(call)[:1].isupper()), made[0] if made else None)
         tail = self._with_own_prefix(scope, maker, tail) if maker else tail
-        uses = self._references.uses(name, _ROUTING if name.inner is None else "")
+        uses = self._references.uses(name, _ROUTING if name.inner is None else (name.name,))
         later = [
             use for use in uses if not (after and use.scope is scope and use.node.lineno <= (after.end_lineno or 0))
         ]
@@ -157,8 +167,8 @@ class Urls:
     def _of_urlconf(self, module: Module, tail: _Tail, is_included: bool) -> list[str | None]:
         location = location_of(module.path)
         sites = [
-            *self._references.mentions(location, r"include\("),
-            *self._references.uses(Name(location), r"include\("),
+            *self._references.mentions(location, _INCLUDING),
+            *self._references.uses(Name(location), _INCLUDING),
         ]
         includes = [site for site in sites if not isinstance(self._references.parent(site.node), ast.Attribute)]
         found = [path for site in includes for path in self._above(site, tail)]

@@ -1,12 +1,13 @@
 """The project's own code that a request passes through inside a library: subclasses and process-wide patches."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from paylint.faults.attributes import attribute
 from paylint.faults.classes import bases, defining_class, evaluate_in
+from paylint.faults.frames import invoke
 from paylint.faults.interpreter import Interpreter
 from paylint.faults.machine import DeadEnd, Machine, TooLong
 from paylint.faults.values import Arguments, Callable, Partial, Thing, Value, either, options, unknown
@@ -25,6 +26,11 @@ class _Watcher(Interpreter):
     """Notes each timeout that is handed on to code outside the project."""
 
     handed_on: list[Value]
+
+    def execute(self, body: Sequence[ast.stmt]) -> None:
+        # No send follows in a wrapper, so the engine would pass over all of it.
+        self.frame.relevant = None
+        super().execute(body)
 
     def call(self, callee: Value, arguments: Arguments, node: Located) -> Value:
         if isinstance(callee, Thing) and "timeout" in arguments.keywords and callee.name not in ("dict", "Timeout"):
@@ -48,9 +54,24 @@ def through(m: Machine, wrapper: Wrapper, given: Setting | None, others: Argumen
     watcher.handed_on, watcher.state.heap = [], m.state.heap
     arguments = others or Arguments(keywords={"timeout": given.value} if given else {})
     with suppress(DeadEnd, TooLong):
-        watcher.call(function.changed(bare=True, carries=True), arguments, function.function.node)
+        if isinstance(function.receiver, Thing) and others is None:
+            _initialise(watcher, function.receiver)
+        invoke(watcher, function, arguments, function.function.node, main=True)
     value = either(watcher.handed_on)
     return given if given and value is given.value else Setting(function.function.site, value)
+
+
+def _initialise(watcher: _Watcher, instance: Thing) -> None:
+    """Run a constructor that the engine passed over, since it may keep a timeout."""
+    if instance.exact or instance.made_at is None or not isinstance(call := instance.made_at.node, ast.Call):
+        return
+    if isinstance(initialiser := attribute(watcher, instance, "__init__", call), Callable):
+        scope = instance.made_at.scope
+        positional = [evaluate_in(watcher, scope, each) for each in call.args]
+        keywords = {each.arg or "": evaluate_in(watcher, scope, each.value) for each in call.keywords}
+        rest = keywords.pop("", None)
+        invoke(watcher, initialiser, Arguments(positional, keywords, rest), call, main=True)
+        watcher.handed_on.clear()
 
 
 def overrides(m: Machine, instance: Thing, *names: str) -> Iterator[Wrapper]:

@@ -12,7 +12,7 @@ from paylint.project import Project
 from paylint.timing.budgets import budget_of
 from paylint.timing.jobs import JobLimit
 from paylint.timing.queues import job_limits
-from paylint.timing.routes import flows_of_each_entry, steps_from
+from paylint.timing.routes import flows_of_each_entry, steps_from, timed_like
 from paylint.timing.timeouts import timeouts_of
 
 
@@ -21,9 +21,10 @@ def check(project: Project) -> Iterator[Finding]:
     for call in project.code.money_calls:
         for flow in flows_of_each_entry(call):
             for limit in sorted(job_limits(flow), key=lambda limit: limit.seconds):
-                budget = budget_of(flow)
+                timed = timed_like(call, flow)
+                budget = budget_of(timed)
                 # Where the number of attempts is not known, the first alone may outlast the job.
-                seconds = budget.seconds or timeouts_of(flow).read.seconds or 0
+                seconds = budget.seconds or timeouts_of(timed).read.seconds or 0
                 line = limit.place.path, limit.place.line
                 if limit.seconds < seconds and (line not in by_line or by_line[line][0] < seconds):
                     by_line[line] = seconds, _finding(limit, call, flow, budget, seconds)
@@ -31,7 +32,7 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _finding(limit: JobLimit, call: ProviderCall, flow: Flow, budget: Budget, seconds: float) -> Finding:
-    job, send = f"{flow.entry.name}()", flow.send
+    job, send = f"{flow.entry.name}()", flow.surveyed
     action = f"hands {job} to a second worker" if limit.redelivers else f"stops {job}"
     wanted = math.ceil(seconds / MARGIN_SECONDS + 1) * MARGIN_SECONDS
     return Finding(
