@@ -27,7 +27,11 @@ def budget_of(flow: Flow) -> Budget:
     layers: list[Repeat | Limit] = [*code_repeats(flow), *deadlines_of(flow)]
     for layer in sorted(layers, key=lambda layer: _depth(flow, layer.site), reverse=True):
         wait = _repeated(wait, layer) if isinstance(layer, Repeat) else _cut_short(wait, layer)
-    return Budget(wait.limit.kind, wait.limit.seconds, wait.limit.site.place, wait.working)
+    limit = wait.limit
+    is_single = limit.seconds and wait.working == duration(limit.seconds)
+    return Budget(
+        limit.kind, limit.seconds, limit.site.place, f"1 attempt x {wait.working}" if is_single else wait.working
+    )
 
 
 def _depth(flow: Flow, site: Site) -> tuple[int, int]:

@@ -44,7 +44,7 @@ def _finding(limit: JobLimit, call: ProviderCall, flow: Flow, budget: Budget, se
         (
             Step(flow.entry.site.place, f"{job} runs under this limit"),
             *steps_from(flow.entry, flow, call.site),
-            Step(call.site.place, f"{send.description} waits for {budget.working}"),
+            Step(call.site.place, f"{send.description} is sent: {budget.working}"),
         ),
         symbol=limit.symbol,
         call=call.site.place,
