@@ -114,7 +114,7 @@ def _budget(flow: Flow) -> Remark:
     if budget.seconds is None:
         return Remark(f"unlimited: {budget.working}" if budget.limit == "none" else budget.working)
     total = duration(budget.seconds)
-    return Remark(total if total == budget.working else f"{total}: {budget.working}")
+    return Remark(total if budget.working.endswith(f" x {total}") else f"{total}: {budget.working}")
 
 
 def retriers(flow: Flow) -> list[Retrier]:

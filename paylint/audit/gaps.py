@@ -58,11 +58,8 @@ def code_gaps(subject: Subject, calls: Sequence[MoneyCall]) -> Iterator[Gap]:
     yield from _gap(
         "Money calls through a client with no profile",
         (Remark(send.description, subject.at(send.site)) for send in unprofiled),
-        "Their errors were assumed. Say which classes the client raises, and how long it waits.",
-        "".join(
-            _profile(subject, send.operation, _last_names(send), _FAULTS, "timeout = { read = 60, connect = 5 }")
-            for send in unprofiled[:1]
-        ),
+        "Their errors were assumed. Say which classes the client raises.",
+        "".join(_profile(subject, send.operation, _last_names(send), _FAULTS) for send in unprofiled[:1]),
     )
     undecided = [
         (call, reaction)
@@ -77,19 +74,11 @@ def code_gaps(subject: Subject, calls: Sequence[MoneyCall]) -> Iterator[Gap]:
         "Test the error's class or status instead, or describe the function that wraps the call.",
         "".join(_profile(subject, call.operation, call.function, _FAULTS) for call, _ in undecided[:1]),
     )
-    untimed = [
-        flow.send
-        for flow in flows
-        if timeouts_of(flow).read.kind == "unknown" and flow.send.profile is not knowledge.unknown_provider
-    ]
+    untimed = [flow.send for flow in flows if timeouts_of(flow).read.kind == "unknown"]
     yield from _gap(
         "Timeouts whose value is not in the repository",
         (Remark(send.description, subject.at(send.site)) for send in untimed),
-        "Give the setting a default in the code, or describe the function that wraps the call.",
-        "".join(
-            _profile(subject, send.operation, send.site.scope.qualname, _FAULTS, "timeout = { read = 60, connect = 5 }")
-            for send in untimed[:1]
-        ),
+        "Pass the timeout at the call, as a number or as a setting with a default in the code.",
     )
 
 

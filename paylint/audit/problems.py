@@ -90,10 +90,13 @@ def _answer(
         return "unsafe", "Yes, if they pay again. A payment that went through can be shown as failed."
     if errors:
         return "unsafe", f"No double charge was traced, but it can {_HARMS[errors[0].consequence]}."
-    if problems:
+    ratings = {call.rating for call in calls}
+    if problems or ("unsafe" in ratings and not is_partial):
         return "unknown", "Possibly. No double charge was traced, but safeguards against one are missing."
     if is_partial:
         return "unknown", "Not known. Part of the picture is missing."
     if not calls:
         return "neutral", "No money calls were found."
+    if "neutral" in ratings:
+        return "neutral", "No way was found, but a lost reply is not always recorded. Much rests on the callers."
     return "safe", "paylint found no way for it to do so."

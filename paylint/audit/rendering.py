@@ -22,7 +22,7 @@ _CODE_SPAN = re.compile(r"`([^`]+)`")
 # Only plain words take a capital: a message may also start with a name, such as nginx.
 _OPENING_WORD = re.compile(
     r"^(?:an?|the|this|after|on|no|nothing|add|answer|derive|give|handle|leave|make|move|pass|read|record|remove|replay"
-    r"|save|say|set|store|verify|write)(?= )"
+    r"|save|say|set|store|treat|verify|write)(?= )"
 )
 # What Markdown or a code host acts on: markup, entities, tables, maths, mentions, and addresses that become links.
 _MARKDOWN_ACTIVE = re.compile(
@@ -80,7 +80,8 @@ def _sentence(text: str) -> str:
 
 def _html_prose(text: str) -> Markup:
     """Backticks mark code, as they do in a terminal."""
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
+    escaped = str(escape(printable(text)))
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", re.sub(r"(?<=\d) (?=s\b)", "&nbsp;", escaped)))
 
 
 def _markdown_text(value: object) -> str:

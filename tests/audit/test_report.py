@@ -52,6 +52,13 @@ def test_a_correct_call_is_described_too(audited):
     assert table["Read timeout"] == table["Reset"] == table["5xx"] == [("open", 20)]
 
 
+def test_a_library_that_leaves_the_outcome_to_its_callers_gets_no_all_clear(audited):
+    audit = audited({"gateway.py": CAREFUL_SHOP["shop/gateway.py"]})
+
+    assert (audit.problems, audit.verdict.rating) == ([], "neutral")
+    assert [check.status for check in audit.checklist if check.id == "timeout-not-failed"] == ["not visible"]
+
+
 def test_a_retry_shows_who_repeats_the_call_and_with_which_key(audited):
     [call] = audited({"refunds.py": RETRY_WITH_NEW_KEY}).money_calls
     [timeout] = [row.reactions[0] for row in call.faults if row.fault == "Read timeout"]
@@ -76,6 +83,13 @@ def test_a_chain_is_to_scale(audited):
     assert rungs == [("nginx", 0.1, True), ("gunicorn", 1.0, False), ("Money call", 0.4, False)]
 
 
+def test_a_timeout_that_is_not_known_is_listed_and_meets_nothing(audited):
+    audit = audited({**SHOP, "shop/gateway.py": GATEWAY.replace("(5, 40)", "load().wait")})
+
+    assert [str(each.at) for each in gap(audit, "Timeouts").cases] == ["shop/gateway.py:5"]
+    assert [check.status for check in audit.checklist if check.id == "timeouts"] == ["not visible"]
+
+
 def test_what_could_not_be_read_is_never_clean(audited):
     audit = audited({**CAREFUL_SHOP, "shop/refunds.py": "def refund(:\n    requests.post(url)\n"})
 
@@ -88,7 +102,6 @@ def test_what_could_not_be_read_is_never_clean(audited):
     [
         (CAREFUL_SHOP, "Routes that no config"),
         ({**SHOP, "shop/refunds.py": "def refund(:\n    requests.post(url)\n"}, "Files that could not be read"),
-        ({**SHOP, "shop/gateway.py": GATEWAY.replace("(5, 40)", "load().wait")}, "Timeouts whose value"),
         ({"pay.py": "def pay(provider, order):\n    provider.charge(amount=order.total)\n"}, "Money calls through"),
         ({"payments.py": "import requests\ndef send(url, body):\n    requests.post(url, json=body)\n"}, "Requests in"),
         ({"app.py": "def run(order):\n    Gateway().charge(order)\nclass Gateway:\n    def charge(s, o): ..."}, ""),
