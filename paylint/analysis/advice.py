@@ -85,7 +85,7 @@ def open_state(code: Code, event: Event | None = None) -> str:
 
 
 def classes_for(code: Code, send: Send, *faults: Fault) -> list[str]:
-    found = (each.raises for fault in faults for each in injections(code.knowledge, send, fault))
+    found = (each.raises for fault in faults for each in injections(code.world, send, fault))
     return list(dict.fromkeys(error_label(each) for each in found if each))
 
 

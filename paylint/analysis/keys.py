@@ -1,17 +1,19 @@
 """Whether a money call can be repeated safely: its key, and the record that is kept of it."""
 
+import re
+
 from paylint.analysis.tables import Flow
 from paylint.faults.events import Event, Kind, Send
 from paylint.faults.injection import Fault
 from paylint.faults.values import Fresh, among
-from paylint.knowledge.profile import segments
+
+_FINISHES = re.compile(r"confirm|pay$|execute|finalize|complete|payments_details|details$")
 
 
 def happens_once(send: Send) -> bool:
     """It acts on one object that the provider already has, so a repeat is refused whatever its key."""
-    return send.operation in ("capture", "void") or segments(send.description.replace("/", ".").removesuffix("()"))[
-        -1
-    ] in ("confirm", "pay", "execute", "paymentsdetail")
+    last = re.findall(r"\w+", send.description)[-1]
+    return send.operation in ("capture", "void") or bool(_FINISHES.match(last))
 
 
 def lacks_key(send: Send) -> bool:

@@ -35,7 +35,7 @@ def repeats(flow: Flow) -> Iterator[Repeat]:
             told = any(note.message.endswith("runs it again") for note in event.trail)
             step = () if told else (Note(retry.site if retry else event.site, "the call is made again"),)
             yield Repeat(cell, retry, later, event.trail + step, new)
-        if send.resent_by:
+        if send.resent_by and cell.resent_below:
             yield Repeat(
                 cell,
                 send.resent_by,

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from paylint.analysis.code import Code
 from paylint.analysis.provider_calls import ProviderCall
 from paylint.analysis.repeats import is_resolver, selected_outcomes, selection, state_name
-from paylint.analysis.sweeps import MAY_FAIL
 from paylint.analysis.tables import Cell, Flow
 from paylint.faults.conditions import outcome_of
 from paylint.faults.events import Answer, Event, Kind, Note
-from paylint.faults.injection import Fault
+from paylint.faults.injection import Fault, injections
 from paylint.faults.values import Const, Fresh, among, options
 from paylint.knowledge.vocabulary import Outcome
 from paylint.program.scopes import Function, Site
@@ -18,21 +17,19 @@ from paylint.program.scopes import Function, Site
 def failures_on(code: Code, *faults: Fault) -> Iterator[tuple[ProviderCall, Cell, Event]]:
     """The failure writes that these faults of a lookup lead to, for a payment that was already sent."""
     for call in code.lookups:
-        for flow in call.flows:
-            if not _can_fail_payment(flow) or _precedes_money_call(code, call) or not _is_about_sent_payment(flow):
-                continue
-            for cell in flow.cells(*faults):
+        for flow in () if _precedes_money_call(code, call) else call.flows:
+            for cell in flow.cells(*(fault for fault in faults if _can_be_noticed(flow, fault))):
                 # A function that only reports what the lookup said decides nothing, unless it names a state.
-                yield from (
-                    (call, cell, write)
-                    for write in cell.failures
-                    if not write.returned or (write.state and write.state.label)
-                )
+                decided = [
+                    write for write in cell.failures if not write.returned or (write.state and write.state.label)
+                ]
+                yield from ((call, cell, write) for write in decided if _is_about_sent_payment(flow))
 
 
-def _can_fail_payment(flow: Flow) -> bool:
-    """A cheap test that spares most lookups their runs."""
-    return any(MAY_FAIL.search(function.source) for function in flow.functions)
+def _can_be_noticed(flow: Flow, fault: Fault) -> bool:
+    """An exception that nothing catches needs no run."""
+    send = flow.surveyed
+    return bool(send.tries) or any(not each.raises for each in injections(flow.world, send, fault))
 
 
 def _precedes_money_call(code: Code, call: ProviderCall) -> bool:
@@ -83,9 +80,13 @@ def replays(flow: Flow) -> bool:
     if not is_resolver(flow):
         return False
     # A refund decided by a lookup is a mutation of its own, unless it is refunds that are being settled.
-    settles_refunds = any(
-        "refund" in f"{function.name} {function.parameters}".lower() for function in flow.functions[:1]
-    ) or any("refund" in each.site.scope.name for each in selection(flow))
+    queries = [each.site for each in selection(flow) if each.relation == "is"]
+    said = [
+        flow.entry.name,
+        *flow.entry.parameters,
+        *(site.scope.module.lines[site.node.lineno - 1] for site in queries),
+    ]
+    settles_refunds = "refund" in " ".join(said).lower()
     return flow.send.operation != "refund" or settles_refunds
 
 

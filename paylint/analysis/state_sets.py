@@ -137,6 +137,8 @@ def _is_about_payments(found: StateSet) -> bool:
         )
         if not subject:
             continue
+        if vocabulary.is_one("capture_words", subject):
+            return any(vocabulary.has("amount_fields", name) for name in _neighbours(found.scope))
         if vocabulary.ends_with("payment_records", subject) or (
             vocabulary.has("payment_records", subject)
             and words(subject)[-1] in ("request", "intent", "record", "order", "result")
@@ -144,10 +146,13 @@ def _is_about_payments(found: StateSet) -> bool:
             return True
         if vocabulary.ends_with("maybe_payment_records", subject):
             paid = any(vocabulary.has("paid_words", member) for member in found.members)
+            paid = paid or (
+                subject in ("transaction", "txn") and vocabulary.has("money_words", found.scope.module.path)
+            )
             return paid or any(
                 vocabulary.has(kind, text)
                 for kind in ("money_words", "payment_records", "amount_fields")
-                for text in (subject, found.scope.module.path, " ".join(_neighbours(found.scope)))
+                for text in (subject, " ".join(_neighbours(found.scope)))
             )
         return False
     return False

@@ -33,7 +33,7 @@ class Flow:
 
     @cached_property
     def success(self) -> "Cell":
-        return self._cell(Fault.SUCCESS, injections(self.world.knowledge, self.surveyed, Fault.SUCCESS)[0])
+        return self._cell(Fault.SUCCESS, injections(self.world, self.surveyed, Fault.SUCCESS)[0])
 
     @property
     def send(self) -> Send:
@@ -57,16 +57,18 @@ class Flow:
         """One for each way in which these faults show at the call."""
         for fault in faults:
             if fault not in self._cells:
-                self._cells[fault] = self._fill(fault) if self.send.role == self.surveyed.role else []
+                self._cells[fault] = self._fill(fault)
             yield from self._cells[fault]
 
     def _fill(self, fault: Fault) -> "list[Cell]":
-        cells = [self._cell(fault, injection) for injection in injections(self.world.knowledge, self.send, fault)]
-        if fault is Fault.READ_TIMEOUT and cells and cells[0].resends:
+        # Most lookups need no run without a fault, so their faults are chosen from what the survey saw.
+        send = self.send if self.surveyed.role == "money" else self.surveyed
+        cells = [self._cell(fault, injection) for injection in injections(self.world, send, fault)]
+        if fault is Fault.READ_TIMEOUT and cells and cells[0].after(Kind.RESEND):
             # That a later attempt was not sent says nothing about the first.
-            not_sent = injections(self.world.knowledge, self.send, Fault.NOT_SENT)[:1]
+            not_sent = injections(self.world, self.send, Fault.NOT_SENT)[:1]
             cells += [self._cell(fault, cells[0].injection._replace(then_raises=each.raises)) for each in not_sent]
-        return [cell for cell in cells if cell.run.target]
+        return [cell for cell in cells if cell.run.target and cell.run.target.role == self.surveyed.role]
 
     def _cell(self, fault: Fault, injection: Injection) -> "Cell":
         # Faults that no handler or test tells apart share a run.
@@ -79,6 +81,8 @@ class Flow:
 def _goes_the_same_way(run: Run, earlier: Injection, injection: Injection) -> bool:
     if not (earlier.raises and injection.raises):
         return earlier._replace(words="") == injection._replace(words="")
+    if earlier.status and injection.status and not run.machine.status_was_tested:
+        earlier = earlier._replace(status=injection.status)
     if earlier._replace(words="", raises=None) != injection._replace(words="", raises=None):
         return False
     one, other = lineage(run.machine, earlier.raises), lineage(run.machine, injection.raises)
@@ -324,10 +328,18 @@ class Cell:
         )
 
     @property
+    def resent_below(self) -> Retry | None:
+        """The transport's or SDK's own retry, if this fault sets it off."""
+        retry = self.flow.send.resent_by
+        if retry is None or self.injection.status:
+            return retry if retry and self.injection.status in retry.statuses else None
+        return retry if retry.on_silence and self.fault in (Fault.READ_TIMEOUT, Fault.RESET) else None
+
+    @property
     def retries(self) -> list[Retry]:
         """The mechanisms that send the call again."""
         found = [event.retry for event in self.after(Kind.RETRY) if event.retry] if self.resends else []
-        return list(dict.fromkeys([*found, *filter(None, [self.flow.send.resent_by])]))
+        return list(dict.fromkeys([*found, *filter(None, [self.resent_below])]))
 
 
 def varying(key: Key | None) -> list[Fresh]:

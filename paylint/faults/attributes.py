@@ -10,6 +10,7 @@ from paylint.faults.replies import body_field, missing_key, reply_attribute
 from paylint.faults.values import (
     CAUSED,
     CONFIG,
+    FAULT,
     OPEN,
     SIGNATURE,
     STORED,
@@ -95,7 +96,7 @@ def _of_thing(m: Machine, thing: Thing, name: str, node: Located) -> Value:
 def child(m: Machine, thing: Thing, name: str) -> Thing:
     """An attribute or item about which nothing is known."""
     origins = thing.origins | {STORED} if name in ("objects", "query") and "()" not in thing.path else thing.origins
-    if not thing.library or thing.arguments:
+    if not thing.library or "()" in thing.path:
         if m.vocabulary.ends_with("time_fields", name):
             origins |= {Stamp(0, name)}
         if m.vocabulary.has("signature_words", name):
@@ -284,6 +285,7 @@ def item(m: Machine, value: Value, key: Value, node: Located, default: Value | N
 def _of_table(m: Machine, table: Table, key: Value, node: Located, default: Value | None) -> Value:
     slots = m.slots(table.ident)
     carried = table.origins | key.origins
+    m.status_was_tested |= FAULT in key.origins
     if isinstance(key, Const | Body):
         found = slots.get(key.value) if isinstance(key, Const) else None
         if found is not None:

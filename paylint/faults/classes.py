@@ -60,13 +60,23 @@ def is_enum(m: Machine, cls: Class) -> bool:
     return any(base.endswith(("Enum", "Choices", "Flag")) for base in bases(m, cls)[1])
 
 
+def _declares_columns(cls: Class) -> bool:
+    if "__tablename__" in cls.bindings or any(keyword.arg == "table" for keyword in cls.node.keywords):
+        return True
+    made = (dotted(getattr(statement, "value", None)) for statement in cls.body if isinstance(statement, ast.Assign))
+    return any(name.startswith(("fields.", "models.")) or name.endswith("Column") for name in made)
+
+
 def is_model(m: Machine, cls: Class) -> bool:
     """Whether its instances are rows of a database."""
+    if (cls, "<model>") not in m.world.cache:
+        m.world.cache[cls, "<model>"] = _is_model(m, cls)
+    return bool(m.world.cache[cls, "<model>"])
+
+
+def _is_model(m: Machine, cls: Class) -> bool:
     own, outside = bases(m, cls)
-    if any(
-        "__tablename__" in each.bindings or each.node.keywords[:1] and each.node.keywords[0].arg == "table"
-        for each in own
-    ):
+    if any(_declares_columns(each) for each in own):
         return True
     return any(base.removesuffix("()").endswith(_MODEL_BASES) and "pydantic" not in base for base in outside)
 

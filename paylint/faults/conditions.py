@@ -44,6 +44,8 @@ _ORDERINGS: dict[type, Action[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+# A test with more operands than this is taken to go either way.
+MAX_OPERANDS = 100
 _NEGATIVE = (ast.NotEq, ast.IsNot, ast.NotIn)
 
 
@@ -95,13 +97,20 @@ def compare(m: Machine, node: ast.Compare) -> Value:
 
 def _decide(m: Machine, op: ast.cmpop, left: Value, right: Value) -> bool | None:
     """The verdict of the positive form of the operator."""
+    _note_status(m, left, right)
     if type(op) in _ORDERINGS:
         one, other = number(left), number(right)
         return None if one is None or other is None else _ORDERINGS[type(op)](one, other)
     return _contains(m, right, left) if isinstance(op, ast.In | ast.NotIn) else equal(m, left, right)
 
 
+def _note_status(m: Machine, *values: Value) -> None:
+    if m.state.faulted and any(FAULT in value.origins and number(value) is not None for value in values):
+        m.status_was_tested = True
+
+
 def equal(m: Machine, left: Value, right: Value) -> bool | None:
+    _note_status(m, left, right)
     if not isinstance(right, Const):
         left, right = right, left
     if not isinstance(right, Const):
@@ -123,6 +132,10 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
     if isinstance(left, Body):
         if left.key == "status" and right.value is False:
             return True
+        if left.empty and right.value is None:
+            return True
+        if _names_the_fault(m, right.value):
+            return True
         # An error body may well say "error", but it carries no particular code and never says "success".
         generic = isinstance(right.value, str) and squash(right.value) in ("error", "failed", "failure", "fail")
         return None if generic and not left.empty else False
@@ -131,6 +144,12 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
     if isinstance(left, Text):
         return False if FAULT in left.origins else None
     return False if isinstance(left, Table | Seq | Reply | Callable | ClassRef | ModuleRef) else None
+
+
+def _names_the_fault(m: Machine, text: object) -> bool:
+    """Whether a code or phrase is one that providers use for the injected 404 or 409."""
+    kind = {404: "not_found_errors", 409: "duplicate_errors"}.get(m.injection.status or 0) if m.injection else None
+    return kind is not None and isinstance(text, str) and m.vocabulary.has(kind, text)
 
 
 def _state_name(value: Const) -> str:
@@ -163,6 +182,8 @@ def _contains(m: Machine, container: Value, member: Value) -> bool | None:
         if isinstance(container, Const):
             return sought in text if isinstance(text, str) and CONFIG not in container.origins else None
         if FAULT in container.origins:
+            if _names_the_fault(m, sought):
+                return True
             return (
                 None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
             )
@@ -215,6 +236,8 @@ def branch(m: Machine, node: ast.expr) -> Split:
         yes, no = branch(m, node.operand)
         return no, yes
     if isinstance(node, ast.BoolOp):
+        if len(node.values) > MAX_OPERANDS:
+            return split_on(m, node, unknown())
         return _short_circuit(m, node)
     name = _subject(node)
     tested = m.state.names.get(name)

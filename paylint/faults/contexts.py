@@ -41,7 +41,7 @@ def run_with(m: Machine, node: ast.With | ast.AsyncWith, index: int = 0) -> None
         return
     expression, block = node.items[index].context_expr, _Block(m, node, index)
     manager = options(m.eval(expression))[0]
-    name = dotted(expression).rpartition(".")[2]
+    name = manager.name if isinstance(manager, Thing) and manager.library else dotted(expression).rpartition(".")[2]
     arguments = manager.arguments if isinstance(manager, Thing) and manager.arguments else Arguments()
     if isinstance(manager, Suspended):
         _in_generator(m, expression, manager, block)

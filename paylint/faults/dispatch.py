@@ -16,7 +16,7 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
     """The methods that lead to a provider and that a call by this name, with these arguments, can reach."""
     name = callee.name
     known = [function for function in m.world.carriers.get(name, ()) if function.owner and fits(function, arguments)]
-    if not known or callee.owner is None or name.startswith("__") or callee.path.count(".objects"):
+    if not known or callee.owner is None or name.startswith("__") or callee.owner.name == "objects":
         return []
     written = dotted(node.func) if isinstance(node, ast.Call) else ""
     receiver = f"{written.rpartition('.')[0].rpartition('.')[2]} {callee.owner.name}"

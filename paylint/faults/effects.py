@@ -1,6 +1,7 @@
 """Recognises what an assignment or a call that cannot be followed does to a payment."""
 
 import ast
+import re
 
 from paylint.faults.classes import is_model
 from paylint.faults.conditions import outcome_of
@@ -10,11 +11,11 @@ from paylint.faults.messages import tell
 from paylint.faults.sql import Statement
 from paylint.faults.values import (
     NONE,
+    STORED,
     Arguments,
     Const,
     Filter,
     Fresh,
-    Origins,
     Table,
     Thing,
     Value,
@@ -35,6 +36,15 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
     """A name for the record that an expression refers to: its class where that is known, else its variable."""
     if cls := getattr(value, "cls", None):
         return str(cls.name)
+    for link in value.chain() if isinstance(value, Thing) else ():
+        queried = (
+            link.arguments.positional[:1] if link.arguments and m.vocabulary.is_one("query_calls", link.name) else []
+        )
+        for each in (*queried, link):
+            if isinstance(each, Thing) and each.name[:1].isupper() and not each.name.isupper():
+                return each.name
+        if not m.vocabulary.is_one("query_calls", link.name):
+            break
     names = [
         part
         for part in dotted(node).split(".")
@@ -277,50 +287,50 @@ def _outcome_named(m: Machine, name: str) -> Outcome | None:
 
 def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver: Value, arguments: Arguments) -> None:
     vocabulary = m.vocabulary
-    creates = vocabulary.is_one("create_calls", name) or (
-        words(name)[:1] in (("create",), ("insert",)) and not getattr(receiver, "library", False)
-    )
+    is_own = not getattr(receiver, "library", False) or STORED in receiver.origins
+    creates = vocabulary.is_one("create_calls", name) or (words(name)[:1] in (("create",), ("insert",)) and is_own)
     adds = name in ("add", "merge") and bool(arguments.positional)
-    if not (
-        creates
-        or adds
-        or vocabulary.starts_with("save_calls", name)
-        or vocabulary.starts_with("setter_verbs", name)
-        or name == "values"
-    ):
+    sets = (
+        vocabulary.starts_with("save_calls", name) or vocabulary.starts_with("setter_verbs", name) or name == "values"
+    )
+    if not (creates or adds or sets):
         return
+    deferred = adds and not vocabulary.has("store_objects", subject)
+    given = [each for each in arguments.positional if isinstance(each, Thing)]
+    # An object of a class that is not known to be a model becomes a record when it is stored.
+    for made in (*given[:1], receiver):
+        if (
+            isinstance(made, Thing)
+            and made.arguments
+            and made.name[:1].isupper()
+            and not (made.cls and is_model(m, made.cls))
+        ):
+            if made.arguments.keywords and (made is not receiver or name in ("save", "insert")):
+                _create(m, node, made.name, {**made.arguments.keywords, **m.entries(made)}, made, deferred)
+                return
     fields = _fields_given(m, name, arguments)
-    record = next(
-        (
-            each
-            for each in arguments.positional
-            if isinstance(each, Thing) and (each.cls or among(each.origins, Filter))
-        ),
-        receiver,
-    )
-    about = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
-    subject = (
-        about
-        if about and (creates or not is_about_payment(m, about))
-        else getattr(getattr(record, "cls", None), "name", subject)
-    )
+    record = next((each for each in given if each.cls or among(each.origins, Filter)), receiver)
+    named = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
+    if (
+        named
+        and "or" not in words(name)
+        and (creates or not is_about_payment(m, named) or vocabulary.ends_with("payment_records", named))
+    ):
+        subject = named
+    elif record is not receiver:
+        subject = subject_of(m, None, record) or subject
     if creates:
         _create(m, node, subject, fields, record, deferred=False, once="_or_" in name)
-        if arguments.positional:
-            m.record(Kind.SAVE, node, subject=subject, origins=m.deep_origins(arguments.positional))
-        return
-    for field, value in fields.items():
-        if not store_field(m, node, subject, field, value, record) and (
-            "F()+" in text_of(value)
-            or f".{field}+" in text_of(value)
-            or "F()" in text_of(value)
-            and isinstance(node, ast.Call)
-        ):
-            _credit(m, node, field, value, record, adds="+" in text_of(value))
-    saved: Origins = m.deep_origins([receiver, *arguments.values()])
-    m.record(
-        Kind.SAVE, node, subject=subject, origins=saved, deferred=adds and not vocabulary.has("store_objects", subject)
-    )
+    else:
+        for field, value in fields.items():
+            if not store_field(m, node, subject, field, value, record) and re.search(
+                rf"(F\(\)|\.{re.escape(field)})\+", text_of(value)
+            ):
+                _credit(m, node, field, value, record)
+    if arguments.positional or not creates:
+        m.record(
+            Kind.SAVE, node, subject=subject, origins=m.deep_origins([receiver, *arguments.values()]), deferred=deferred
+        )
 
 
 def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Value]:

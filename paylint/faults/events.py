@@ -75,6 +75,10 @@ class Retry(NamedTuple):
     # In all, the first included. 0 is no limit, and None a limit that is not known.
     attempts: int | None
     cap_example: str = ""
+    # For a transport: whether no reply sets it off, which statuses do, and whether the last of those raises.
+    on_silence: bool = True
+    statuses: tuple[object, ...] = ()
+    raises_on_status: bool = False
 
 
 # An exception class: one of the project's, or a library's by name.
@@ -102,9 +106,8 @@ class Send:
     request: Origins = NO_ORIGINS
     # What was set on the client and the objects that it was made from, by attribute, method or keyword.
     configuration: tuple[tuple[str, Value], ...] = ()
-    # The `try` statements round it, innermost first, and the classes that they name.
+    # The `try` statements round it, innermost first.
     tries: tuple[Site, ...] = ()
-    handled: tuple[ErrorClass, ...] = ()
     # Enclosing deadlines, with their seconds.
     deadlines: tuple[tuple[Site, Value], ...] = ()
     # A retry below the call, in the transport or the SDK.
@@ -208,7 +211,7 @@ class Reply(Value):
 
     send: Send
     status: Value
-    body: Literal["ok", "error", "html"]
+    body: Literal["ok", "error", "html", "empty"]
     origins: Origins = NO_ORIGINS
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable as Action
 from typing import Any
 
 from paylint.faults.attributes import attribute, item
-from paylint.faults.conditions import branch, compare, split_on, truth
-from paylint.faults.events import Body
+from paylint.faults.conditions import MAX_OPERANDS, branch, compare, split_on, truth
+from paylint.faults.events import Answer, Body
 from paylint.faults.machine import Machine
 from paylint.faults.messages import worded
 from paylint.faults.names import lookup
@@ -17,9 +17,11 @@ from paylint.faults.values import (
     CONFIG,
     NONE,
     OPEN,
+    REQUEST,
     Callable,
     Const,
     Either,
+    Fresh,
     Seq,
     Symbol,
     Table,
@@ -49,7 +51,13 @@ _PERCENT_HOLE = re.compile(r"%(?:\((\w+)\))?[-0-9.]*[sdrf]")
 
 
 def _name(m: Machine, node: ast.Name) -> Value:
-    return m.state.names.get(node.id) or lookup(m, node.id)
+    value = m.state.names.get(node.id) or lookup(m, node.id)
+    return worded(m, node, value) if type(value) is Const else value
+
+
+def _attribute(m: Machine, node: ast.Attribute) -> Value:
+    value = attribute(m, m.eval(node.value), node.attr, node)
+    return worded(m, node, value) if type(value) is Const else value
 
 
 def _constant(m: Machine, node: ast.Constant) -> Value:
@@ -86,12 +94,16 @@ def _formatted(m: Machine, node: ast.JoinedStr) -> Value:
 def combine(m: Machine, op: ast.operator, left: Value, right: Value, node: ast.expr | ast.stmt) -> Value:
     origins = left.origins | right.origins
     one, other = number(left), number(right)
+    if m.state.faulted and other == 1 and isinstance(op, ast.Add) and isinstance(node, ast.BinOp):
+        origins |= {Fresh(m.next_serial(), "counter", m.site(node), ast.unparse(node.left))}
     if one is not None and other is not None and type(op) in _ARITHMETIC and max(abs(one), abs(other)) < 1e12:
         return (
             Const(_ARITHMETIC[type(op)](one, other), origins)
             if other or not isinstance(op, ast.Div | ast.FloorDiv)
             else unknown(origins)
         )
+    if isinstance(op, ast.Pow) and one is not None and other is not None and 0 < one <= 100 and 0 <= other <= 32:
+        return Const(one**other, origins)
     if isinstance(op, ast.Mod) and _is_text(left):
         return fill(left, _PERCENT_HOLE, list(right.items) if isinstance(right, Seq) else [right], m.entries(right))
     if isinstance(op, ast.Add | ast.Div) and (_is_text(left) or _is_text(right)):
@@ -103,8 +115,8 @@ def combine(m: Machine, op: ast.operator, left: Value, right: Value, node: ast.e
     if isinstance(op, ast.BitOr | ast.BitAnd):
         # Parts of a query or of a retry policy.
         return Seq((left, right), False, origins)
-    if isinstance(op, ast.Add) and isinstance(left, Thing) and isinstance(right, Thing):
-        return Thing(f"{left.path}+{right.path}", object(), origins)
+    if isinstance(op, ast.Add) and isinstance(left, Thing):
+        return Thing(f"{left.path}+{getattr(right, 'path', '')}"[-200:], object(), origins)
     return unknown(origins)
 
 
@@ -136,6 +148,8 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Value:
 
 def _boolean(m: Machine, node: ast.BoolOp) -> Value:
     """`a or b` as a value: the first operand that settles it."""
+    if len(node.values) > MAX_OPERANDS:
+        return unknown()
     settles = isinstance(node.op, ast.Or)
     guards = m.state.guards
     ends: list[tuple[State | None, Value]] = []
@@ -170,20 +184,11 @@ def _conditional(m: Machine, node: ast.IfExp) -> Value:
     guards = m.state.guards
     yes, no = branch(m, node.test)
     # What decided between two constants is part of where the result came from.
-    tested = origins_of(
-        Const(None, guard.origins)
-        for state in (yes, no)
-        if state
-        for guard in state.guards[len(guards) :]
-        if not state.faulted
-    )
+    tests = [guard for guard in (yes.guards[len(guards) :] if yes and no else ()) if not guard.doubtful]
     result = m.alternatives([(yes, lambda: m.eval(node.body)), (no, lambda: m.eval(node.orelse))])
     m.state.guards = guards
-    return (
-        result.tagged(frozenset(origin for origin in tested if origin is not CONFIG))
-        if isinstance(result, Either) and not m.plan
-        else result
-    )
+    answers = {origin for guard in tests for origin in guard.origins if origin is REQUEST or isinstance(origin, Answer)}
+    return result.tagged(answers) if isinstance(result, Either) else result
 
 
 def sequence(items: tuple[Value, ...], exact: bool = True) -> Seq:
@@ -308,7 +313,7 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
 EXPRESSIONS: dict[type, Action[[Machine, Any], Value]] = {
     ast.Name: _name,
     ast.Constant: _constant,
-    ast.Attribute: lambda m, node: attribute(m, m.eval(node.value), node.attr, node),
+    ast.Attribute: _attribute,
     ast.Subscript: _subscript,
     ast.JoinedStr: _formatted,
     ast.BinOp: _binary,

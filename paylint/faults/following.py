@@ -12,6 +12,7 @@ from paylint.faults.frames import invoke, is_planned
 from paylint.faults.machine import Machine
 from paylint.faults.relevance import may_act
 from paylint.faults.retries import Retried
+from paylint.faults.sends import note_handlers
 from paylint.faults.values import (
     CAUSED,
     FAULT,
@@ -193,6 +194,7 @@ def record_known_sends(m: Machine, function: Function, node: Located) -> Origins
         ):
             path = (*here, Link(m.site(node), known.path[0].callee), *known.path[1:])
             send = replace(known, path=path, tries=known.tries + tries)
+            note_handlers(m, send)
             m.record(Kind.SEND, node, send=send)
             answers.add(Answer(m.next_serial(), send))
     return frozenset(answers)

@@ -1,12 +1,13 @@
 """What each fault looks like at a send, and what happens when a run reaches one."""
 
 from enum import Enum
+from itertools import zip_longest
 
 from paylint.faults.classes import error_label
 from paylint.faults.events import Answer, Body, ErrorClass, Kind, Reply, Send
-from paylint.faults.machine import Injection, Machine
+from paylint.faults.machine import Injection, Machine, World
 from paylint.faults.replies import any_success, error_with_reply, library_root, qualified, transport_error
-from paylint.faults.values import FAULT, Const, Thing, Value, constant
+from paylint.faults.values import FAULT, Const, Thing, Value, constant, number
 from paylint.knowledge.library import Knowledge
 from paylint.knowledge.profile import Faults
 from paylint.knowledge.vocabulary import words
@@ -39,46 +40,71 @@ _EVENTS = {
 _STATUSES = {Fault.SERVER_ERROR: (500, 502), Fault.DUPLICATE: (409,), Fault.DECLINE: (402,), Fault.NOT_FOUND: (404,)}
 
 
-def injections(knowledge: Knowledge, send: Send, fault: Fault) -> list[Injection]:
+def injections(world: World, send: Send, fault: Fault) -> list[Injection]:
     """Each way in which a fault can show at a send; none where it cannot, or nothing is known of how."""
+    is_unknown = send.profile is world.knowledge.unknown_provider
     if fault in (Fault.SUCCESS, Fault.LATER_ERROR):
         return [Injection("success", later_error=fault is Fault.LATER_ERROR)]
     if fault is Fault.DEADLINE:
         return [Injection(_EVENTS[fault], "asyncio.CancelledError")] if send.deadlines else []
-    classes = _classes(knowledge, send, fault)
+    classes = _classes(world, send, fault)
     if fault in _EVENTS:
         return [Injection(_EVENTS[fault], each) for each in classes]
-    if fault is Fault.NOT_FOUND and (send.role != "lookup" or send.profile is knowledge.unknown_provider):
-        return [
-            Injection("an empty result", body="empty"),
-            *(Injection("not found", each) for each in classes if send.role == "lookup"),
-        ]
+    if fault is Fault.NOT_FOUND and (send.role != "lookup" or is_unknown):
+        raised = [Injection("not found", each) for each in classes if send.role == "lookup"]
+        return raised or [Injection("an empty result", body="empty")]
     statuses = _STATUSES[fault]
     if classes:
-        raised = [
-            (classes[min(index, len(classes) - 1)], statuses[min(index, len(statuses) - 1)])
-            for index in range(max(len(classes), len(statuses)))
+        pairs = zip_longest(classes, statuses)
+        return [
+            Injection(f"an HTTP {status or statuses[-1]}", each or classes[-1], status or statuses[-1], "error")
+            for each, status in pairs
         ]
-        return [Injection(f"an HTTP {status}", each, status, "error") for each, status in raised]
-    if send.profile is knowledge.unknown_provider or (fault is Fault.DECLINE and not send.profile.http):
+    if is_unknown or (fault is Fault.DECLINE and not send.profile.http):
         return []
-    return [
-        Injection(f"an HTTP {status}", None, status, "html" if status == 502 and send.profile.http else "error")
-        for status in statuses
-    ]
+    answers = [_answer(send, status) for status in statuses]
+    # A collection that is asked for a payment answers with an empty list.
+    is_listing = (
+        fault is Fault.NOT_FOUND
+        and send.method == "GET"
+        and send.profile.http
+        and send.description.endswith("s")
+        and not send.description.endswith(("status", "details"))
+    )
+    return [*answers, Injection("an empty result", None, 200, "empty")] if is_listing else answers
 
 
-def _classes(knowledge: Knowledge, send: Send, fault: Fault) -> list[ErrorClass]:
-    profile = send.profile
+def _answer(send: Send, status: int) -> Injection:
+    """An error status from a client that returns it, unless it is set up to raise."""
+    words, profile, retry = f"an HTTP {status}", send.profile, send.resent_by
+    raised = ""
+    if retry and retry.raises_on_status and status in retry.statuses:
+        raised = profile.reply.retry_error
+    elif constant(send.arguments.get("raise_for_status") or dict(send.configuration).get("raise_for_status")):
+        raised = profile.reply.status_error
+    if raised:
+        return Injection(words, qualified(profile, raised, library_root(send)), status, "error")
+    return Injection(words, None, status, "html" if status == 502 and profile.http else "error")
+
+
+def _classes(world: World, send: Send, fault: Fault) -> list[ErrorClass]:
+    knowledge, profile = world.knowledge, send.profile
     if profile is knowledge.unknown_provider or profile is knowledge.unknown_client:
-        named = [each for each in send.handled if _fault_named(knowledge, each) is fault]
-        if named or any(_fault_named(knowledge, each) is Fault.READ_TIMEOUT for each in send.handled):
+        handled = [each for site in send.tries for each in world.handled.get(site, ())]
+        named = [each for each in handled if _fault_named(knowledge, each) is fault]
+        if named or any(_fault_named(knowledge, each) is Fault.READ_TIMEOUT for each in handled):
             return named
         profile = knowledge.unknown_provider
     # Once urllib3 retries a POST, requests reports its read timeout as a connection error.
-    fault = Fault.RESET if fault is Fault.READ_TIMEOUT and send.resent_by and profile.name == "requests" else fault
-    wrapped = constant(dict(send.configuration).get(profile.wrapped.option))
+    if fault is Fault.READ_TIMEOUT and send.resent_by and profile.reply.retry_error:
+        fault = Fault.RESET
+    configuration = dict(send.configuration)
+    wrapped = constant(configuration.get(profile.wrapped.option))
     listed = (_listed(profile.wrapped, fault) if wrapped else ()) or _listed(profile.faults, fault)
+    limits = send.arguments.get("timeout") or configuration.get("timeout")
+    if fault is Fault.READ_TIMEOUT and isinstance(limits, Thing) and limits.arguments:
+        given = [name for keyword, name in profile.timeout.raises.items() if number(limits.arguments.get(keyword))]
+        listed = tuple(given[:1]) or listed
     if not listed and fault in _EVENTS and (profile.uses or not profile.imports):
         profile = knowledge.by_name.get(profile.uses, knowledge.unknown_provider)
         listed = _listed(profile.faults, fault)
@@ -122,7 +148,7 @@ def perform(m: Machine, send: Send, node: Located) -> Value:
     if first:
         _begin_trail(m, send, injection)
     origins = frozenset({FAULT})
-    if injection.body == "empty":
+    if injection.body == "empty" and not injection.status:
         return Body(empty=True, origins=origins)
     if injection.status:
         reply = Reply(send, Const(injection.status), injection.body, origins)
@@ -188,9 +214,11 @@ def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: st
         return
     if send and send.role == "money" or not send and not m.vocabulary.has("risky_calls", "_".join(words(name))):
         return
-    kinds = _classes(m.world.knowledge, send, Fault.READ_TIMEOUT) if send else ["OSError"]
+    faults = (Fault.READ_TIMEOUT, Fault.SERVER_ERROR, Fault.NOT_FOUND)
+    kinds = [kind for fault in faults for kind in _classes(m.world, send, fault)[:1]] if send else ["OSError"]
     going = m.state
-    m.state = going.copy()
-    m.note(node, f"{send.description if send else name + '()'} fails after the money has moved")
-    m.leave("raise", transport_error(m, node, kinds[0] if kinds else "OSError", m.target))
+    for kind in kinds:
+        m.state = going.copy()
+        m.note(node, f"{send.description if send else name + '()'} fails after the money has moved")
+        m.leave("raise", transport_error(m, node, kind, m.target))
     m.state = going

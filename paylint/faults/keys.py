@@ -50,10 +50,15 @@ def is_blank(value: Value) -> bool:
     return isinstance(value, Const) and not value.value
 
 
+def _could_be_key(value: Value) -> bool:
+    """Not nothing, a flag, or a member of an enum."""
+    return not (isinstance(value, Const) and (not value.value or value.value is True or value.owner))
+
+
 def find_key(m: Machine, fields: list[Field], provider: Profile | None, by_sdk: bool, call: Site) -> Key | None:
     vocabulary = m.vocabulary
     excluded = {"metadata", "notes", *(provider.key.not_in if provider and by_sdk else ())}
-    usable = [field for field in fields if not is_blank(field.value) and excluded.isdisjoint(field.within)]
+    usable = [field for field in fields if _could_be_key(field.value) and excluded.isdisjoint(field.within)]
     listed = [squash(name) for name in provider.key.names] if provider else []
     certain = [field for field in usable if vocabulary.has("key_fields", field.name)]
     certain += [field for name in listed for field in usable if squash(field.name) == name]

@@ -51,6 +51,8 @@ class World:
     leads: set[str] = field(default_factory=set)
     # Whether a piece of source text may itself hold a send.
     may_send: Action[[str], object] = bool
+    # The classes that each `try` round an unknown provider catches.
+    handled: dict[Site, list[ErrorClass]] = field(default_factory=dict)
     # Objects made at import time or by `__init__`, under every run's own heap.
     static: Heap = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
@@ -122,6 +124,7 @@ class Machine(ABC):
         self.is_baseline = injection is not None and injection.words == "success"
         # The classes that the injected error was tested against.
         self.tested: list[list[ErrorClass]] = []
+        self.status_was_tested = False
         self.state = State()
         self.frame = Frame(scope, depth=-1, on_path=plan is not None)
         self.exits: list[Exit] = []
@@ -299,7 +302,7 @@ class Machine(ABC):
             self.state.guards,
             self.state.trail,
             self.state.faulted,
-            any(frame.transactions for frame in frames),
+            any(frame.transactions for frame in self.frame.stack()),
             tuple(Site(frame.scope, frame.statement or node) for frame in frames),
             **details,
         )

@@ -1,11 +1,15 @@
 """Words that tell a person that a payment failed, or to try it again."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from paylint.faults.events import Event, Kind, Pending
 from paylint.faults.machine import Machine
 from paylint.faults.values import Const, Value, among
+from paylint.program.scopes import dotted
+
+_SHOWN_ERRORS = re.compile(r"HTTP|Http|ValidationError|UserError|APIException")
 
 
 def _says(m: Machine, kind: str, text: str) -> bool:
@@ -17,12 +21,24 @@ def invites_retry(m: Machine, text: str) -> bool:
     return _says(m, "retry_phrases", text)
 
 
-def worded(m: Machine, node: ast.Constant, value: Const) -> Const:
+def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     """Mark a string that would mislead a person, so that it is noticed if it reaches one."""
+    if not (m.state.faulted and isinstance(value, Const) and isinstance(value.value, str)) or among(
+        value.origins, Pending
+    ):
+        return value
     text = str(value.value)
     if " " not in text.strip() or not (invites_retry(m, text) or _says(m, "failure_phrases", text)):
         return value
     if _says(m, "caution_phrases", text):
+        return value
+    # "Request failed" in an exception describes the error to a programmer, unless the exception is the response.
+    statement = m.frame.statement
+    if (
+        isinstance(statement, ast.Raise)
+        and not invites_retry(m, text)
+        and not _SHOWN_ERRORS.search(dotted(statement.exc))
+    ):
         return value
     event = m.event(Kind.TELL, node, subject=" ".join(text.split()), returned=invites_retry(m, text))
     return value.tagged({Pending(event.serial, event)})

@@ -60,7 +60,13 @@ def library_constant(path: str) -> Const | None:
         return Const(int(match[1]))
     if owners and owners[-1] in ("HTTPStatus", "codes", "client") and name.upper() in HTTPStatus.__members__:
         return Const(HTTPStatus[name.upper()].value)
-    if name.isupper() and "settings" not in owners and "config" not in owners and name not in ("POST", "GET", "META"):
+    if (
+        name.isupper()
+        and len(name) > 1
+        and "settings" not in owners
+        and "config" not in owners
+        and name not in ("POST", "GET", "META")
+    ):
         return Const(Symbol(name), label=".".join([*owners[-1:], name]))
     return None
 

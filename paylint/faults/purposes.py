@@ -73,9 +73,18 @@ class Evidence:
 
     @cached_property
     def is_about_money(self) -> bool:
-        names = [self.address, *(f"{function.module.path} {function.qualname}" for function in self.stack[:4])]
-        kinds = ("money_words", "provider_names")
-        return self.has_amount or any(self.vocabulary.first_of(kinds, name) for name in names)
+        """A file's name alone is too little: `payments/` also holds code that transfers files and authorizes users."""
+        near = self.stack[:4]
+        names = [self.address, *self.fields, *(f"{function.qualname} {function.parameters}" for function in near)]
+        if self.has_amount or any(self.vocabulary.first_of(("money_words", "provider_names"), name) for name in names):
+            return True
+        return any(self.vocabulary.has("provider_names", function.module.path) for function in near)
+
+    @cached_property
+    def is_other_business(self) -> bool:
+        """Tax, shipping and the like are sent amounts and "transactions" too."""
+        names = [self.address, *(f"{function.module.path} {function.qualname}" for function in self.stack[:2])]
+        return any(self.vocabulary.has("other_businesses", name) for name in names)
 
     @cached_property
     def has_instrument(self) -> bool:
@@ -90,7 +99,7 @@ class Evidence:
             return True
         read = (
             match[1] or match[2]
-            for function in self.stack[:4]
+            for function in self.stack[:6]
             for match in _QUOTED_OR_ATTRIBUTE.finditer(function.source)
         )
         return any(self.vocabulary.is_one("hosted_reply_fields", name) for name in read)
@@ -107,10 +116,14 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
     segments = _segments(evidence.address)
     if method in ("GET", "HEAD"):
         return _of_read(evidence, segments)
-    if method == "DELETE":
+    if method == "DELETE" or evidence.is_other_business:
         return OTHER
     last = segments[-1] if segments else ""
     found = _of_phrase(evidence, last, " ".join(segments[:-1])) if last else None
+    # To an existing payment's own address goes a change of its details.
+    is_update = method == "PATCH" or (evidence.address.rstrip("/").endswith("}") and last in ("payments", "charges"))
+    if found == Purpose("money", "charge") and is_update:
+        return OTHER
     if (
         found is None
         and last
@@ -148,7 +161,7 @@ def _of_read(evidence: Evidence, segments: list[str]) -> Purpose | None:
         return OTHER
     if not any(evidence.names_payment(name) or vocabulary.has("state_fields", name) for name in names):
         return None
-    if not evidence.is_about_money:
+    if not (evidence.is_about_money or any(vocabulary.has("payment_records", name) for name in names)):
         return None
     return Purpose("search" if segments and vocabulary.has("search_words", segments[-1]) else "lookup")
 
@@ -156,17 +169,19 @@ def _of_read(evidence: Evidence, segments: list[str]) -> Purpose | None:
 def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     """The last part of a path or the name of a method, with what leads up to it."""
     vocabulary = evidence.vocabulary
-    about_payment = evidence.names_payment(f"{before} {phrase}") or (
-        vocabulary.has("state_fields", phrase) and evidence.is_about_money
+    whole = f"{before} {phrase}"
+    names_one = (
+        evidence.names_payment(whole) or vocabulary.has("state_fields", whole) or vocabulary.has("push_words", whole)
     )
+    about_payment = vocabulary.has("payment_records", whole) or (names_one and evidence.is_about_money)
     if vocabulary.ends_with("harmless_words", phrase) and not _charges_something(evidence, phrase):
         return OTHER
     if vocabulary.starts_with("preparing_words", phrase):
         return OTHER
     if vocabulary.has("search_words", phrase):
-        return Purpose("search") if about_payment and evidence.is_about_money else OTHER
+        return Purpose("search") if about_payment else OTHER
     if vocabulary.starts_with("lookup_words", phrase) or vocabulary.ends_with("lookup_words", phrase):
-        return Purpose("lookup") if about_payment and evidence.is_about_money else OTHER
+        return Purpose("lookup") if about_payment else OTHER
     operation, named = evidence.operation_in(phrase), phrase
     if not operation and (
         vocabulary.starts_with("completing_words", phrase) or vocabulary.ends_with("completing_words", phrase)
@@ -292,5 +307,6 @@ def of_method(evidence: Evidence, name: str, resource: str, sure_receiver: bool)
         return Purpose("search" if vocabulary.is_one("search_words", name) else "lookup")
     if found and found.role == "money":
         strong = evidence.has_amount or vocabulary.has("sure_operations", f"{name} {resource}")
-        return found if is_action(evidence.vocabulary, name) and (sure_receiver or strong) else OTHER
+        is_noun = vocabulary.is_one("payment_nouns", name) and not evidence.has_amount
+        return found if not is_noun and is_action(evidence.vocabulary, name) and (sure_receiver or strong) else OTHER
     return found or OTHER

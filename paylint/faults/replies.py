@@ -54,6 +54,7 @@ def new_error(m: Machine, node: Located, kind: ErrorClass, origins: Origins, att
 def error_with_reply(m: Machine, node: Located, kind: ErrorClass, reply: Reply) -> Thing:
     attributes: Slots = {name: Body(name) for name in ("code", "error", "errors")}
     attributes |= {"response": reply, "json_body": Body(), "body": Body()}
+    attributes |= dict.fromkeys(("message", "user_message", "http_body"), reply_attribute(reply, "text"))
     attributes |= dict.fromkeys(reply.send.profile.reply.status, reply.status)
     return new_error(m, node, kind, reply.origins, attributes)
 
@@ -110,6 +111,8 @@ def reply_method(m: Machine, reply: Reply, name: str, node: Located) -> Value:
 
 def parse_json(m: Machine, source: Reply | Text, node: Located, error: str = "json.JSONDecodeError") -> Value:
     body = source.body if isinstance(source, Reply) else "html" if source.pattern.startswith("<html>") else "error"
+    if body == "empty":
+        return Body(empty=True, origins=source.origins)
     if body == "html":
         m.note(node, f"the error page is not JSON, which raises {error}")
         raise m.leave("raise", new_error(m, node, error, source.origins, {"response": NONE, COMPLETE: NONE}))

@@ -259,12 +259,12 @@ def transport_retry(
         if methods is None
         else isinstance(methods, Const) or listed == [] or method in (listed or ())
     )
-    total, reads = given.get("total", 0), given.get("read")
-    if (
-        not covers
-        or number(total) == 0
-        or (isinstance(reads, Const) and reads.value in (0, False) and not given.get("status_forcelist"))
-    ):
+    total, reads, forced = given.get("total", 0), given.get("read"), given.get("status_forcelist")
+    on_silence = not (isinstance(reads, Const) and reads.value in (0, False))
+    statuses = tuple(map(constant, forced.items)) if isinstance(forced, Seq) else (500, 502) if forced else ()
+    if not covers or number(total) == 0 or not (on_silence or statuses):
         return None
     count = 10 if total is None else number(total)
-    return Retry(policy.made_at, "urllib3's Retry", None if count is None else int(count) + 1, "total=3")
+    attempts = None if count is None else int(count) + 1
+    raises = constant(given.get("raise_on_status")) is not False
+    return Retry(policy.made_at, "urllib3's Retry", attempts, "total=3", on_silence, statuses, raises)

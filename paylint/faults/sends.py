@@ -28,6 +28,8 @@ from paylint.knowledge.vocabulary import squash, words
 from paylint.program.scopes import Function, Located, Site, dotted
 
 _VERBS = ("get", "post", "put", "patch", "delete", "head")
+# What is sent in these says nothing of what the request does.
+_INCIDENTAL = {"headers", "auth", "meta", "metadata", "notes"}
 _REQUEST_PARTS = ("json", "data", "headers", "timeout", "auth", "content")
 
 
@@ -65,10 +67,10 @@ def guess(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Sen
             if (
                 match
                 and (len(segments(match[1])) > 1 or len(words(match[1])) > 1)
-                and "objects" not in path
+                and "objects" not in written
                 and not callee.cls
             ):
-                if _is_client(m, written, callee) or profile.hosts and profile.hosts[0] in path.lower():
+                if _is_client(m, written, callee) or profile.hosts and profile.hosts[0] in written.lower():
                     return by_profile(m, profile, callee.changed(path=path), arguments, node)
     if _looks_like_request(m, written, callee, arguments):
         imported = [profile for profile in _profiles_in_reach(m, "") if profile.http]
@@ -114,7 +116,7 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
     if match is None or match[0] in ("verify", "check"):
         return None
     role, pattern = match
-    fields = _fields(m, arguments, "params" if "params" in profile.key.not_in and "Client" in callee.path else "")
+    fields = _fields(m, arguments, "params" if "params" in profile.key.not_in else "")
     fields += [
         field
         for link in callee.chain()
@@ -142,6 +144,7 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
             purpose = Purpose("undecided") if may_hide_key(fields) and _from_caller(fields) else OTHER
     description = f"{profile.name} {pattern}" if profile.imports else pattern
     send = _send(m, purpose, description, profile, profile, callee, arguments, node, fields)
+    fields = [field for field in fields if set(profile.key.not_in).isdisjoint(field.within)]
     send.key_may_be_hidden = may_hide_key(fields, ("", "options", "headers", "request_options")) or _has_hook(m, callee)
     return send
 
@@ -160,8 +163,8 @@ def _fields(m: Machine, arguments: Arguments, first_table: str = "") -> list[Fie
     for value in arguments.positional:
         is_table = any(isinstance(option, Table) for option in options(value))
         is_request = isinstance(value, Thing) and m.vocabulary.ends_with("request_objects", value.name)
-        named.append((first_table if is_table else "" if is_request else "[]", value))
-        first_table = "" if is_table else first_table
+        named.append((first_table if is_table or is_request else "[]", value))
+        first_table = "" if is_table or is_request else first_table
     named += [("", arguments.rest)] if arguments.rest else []
     return sorted(
         (field for name, value in named for field in fields_of(m, name, value)), key=lambda field: len(field.within)
@@ -201,7 +204,8 @@ def _http(m: Machine, profile: Profile, callee: Thing, arguments: Arguments, nod
         ]
     methods = [str(constant(option)).upper() for option in options(method_value) if constant(option)]
     method = "POST" if "POST" in methods or not methods else methods[0]
-    evidence = _evidence(m, fields, url)
+    host = m.world.knowledge.provider_named_in(url)
+    evidence = _evidence(m, fields, url, {"payment"} if host else set())
     purpose = (
         of_request(evidence, method)
         if methods or evidence.has_amount or PARAMETER not in method_value.origins
@@ -213,7 +217,7 @@ def _http(m: Machine, profile: Profile, callee: Thing, arguments: Arguments, nod
         purpose = Purpose("undecided") if from_caller or method != "GET" or "/" not in url else OTHER
     knowledge = m.world.knowledge
     names = " ".join(f"{function.qualname} {function.module.path}" for function in evidence.stack[:2])
-    provider = knowledge.provider_named_in(url) or (None if "://" in url else knowledge.provider_named_in(names))
+    provider = host or (None if "://" in url else knowledge.provider_named_in(names))
     send = _send(m, purpose, f"{method} {_shown(url)}", profile, provider, callee, arguments, node, fields, method)
     send.request |= (url_value.origins | method_value.origins) & {PARAMETER}
     send.key_may_be_hidden = (
@@ -279,7 +283,7 @@ def _injected(m: Machine, written: str, callee: Thing, arguments: Arguments, nod
     owners = [*written.split(".")[:-1], *callee.path.replace("()", "").split(".")[:-1]]
     if (
         name[:1].isupper()
-        or {"objects", "query", "models"} & set(owners)
+        or {"objects", "query", "models"} & set(owners[-1:] + written.split("."))
         or (callee.library and m.world.knowledge.profile_of(callee.path))
     ):
         return None
@@ -287,7 +291,7 @@ def _injected(m: Machine, written: str, callee: Thing, arguments: Arguments, nod
         return None
     root = callee.path.partition(".")[0].lower()
     is_sdk = callee.library and (vocabulary.has("provider_names", root) or root.endswith("pay"))
-    named = [owner for owner in owners if vocabulary.is_one("provider_names", owner.lstrip("_"))]
+    named = [owner for owner in written.split(".")[:-1] if vocabulary.is_one("provider_names", owner.lstrip("_"))]
     owners = [owner for owner in owners if not owner.lower().endswith(("providers", "gateways"))] or [""]
     sure = (
         is_sdk
@@ -316,7 +320,7 @@ def _injected(m: Machine, written: str, callee: Thing, arguments: Arguments, nod
         if any(vocabulary.ends_with(kind, resource) for kind in ("provider_objects", "maybe_provider_objects"))
         else resource
     )
-    purpose = of_method(_evidence(m, fields, " ".join(owners)), name, resource, sure)
+    purpose = of_method(_evidence(m, fields, " ".join(owners), set()), name, resource, sure)
     if purpose == OTHER:
         return None
     send = _send(
@@ -345,22 +349,18 @@ def _is_implemented_here(m: Machine, name: str) -> bool:
     return any(not m.vocabulary.has("stand_ins", each.qualname) and "Timeout" not in each.source for each in found)
 
 
-def _evidence(m: Machine, fields: list[Field], address: str) -> Evidence:
+def _evidence(m: Machine, fields: list[Field], address: str, hints: set[str]) -> Evidence:
     stack = [frame.scope for frame in m.frame.stack()[:0:-1] if isinstance(frame.scope, Function)]
-    sent = [
-        field
-        for field in fields
-        if not is_blank(field.value) and "headers" not in field.within and "auth" not in field.within
-    ]
+    sent = [field for field in fields if not is_blank(field.value) and _INCIDENTAL.isdisjoint(field.within)]
     names = {field.name for field in sent} | {
-        field.value.name for field in sent if isinstance(field.value, Thing) and field.name == "[]"
+        field.value.path for field in sent if isinstance(field.value, Thing) and field.name == "[]"
     }
     names |= {
         f"={text}"
         for field in sent
         if isinstance(text := constant(field.value), str) and m.vocabulary.ends_with("operation_fields", field.name)
     }
-    return Evidence(m.vocabulary, stack, names, address)
+    return Evidence(m.vocabulary, stack, names | hints, address)
 
 
 def _configuration(m: Machine, callee: Thing) -> Iterator[tuple[str, Value]]:
@@ -379,6 +379,16 @@ def _settings(m: Machine, pairs: list[tuple[str, Value]], depth: int) -> Iterato
                 yield from _settings(m, [*option.arguments.keywords.items(), *m.entries(option).items()], depth - 1)
         if name:
             yield name, value
+
+
+def note_handlers(m: Machine, send: Send) -> None:
+    """What an unknown provider raises is judged by the classes that the handlers round it name."""
+    if send.profile in (m.world.knowledge.unknown_provider, m.world.knowledge.unknown_client):
+        for site in send.tries:
+            named = [handler.type for handler in getattr(site.node, "handlers", ()) if handler.type]
+            m.world.handled[site] = [
+                each for node in named for each in error_classes(m, evaluate_in(m, site.scope, node))
+            ]
 
 
 def _send(
@@ -401,21 +411,12 @@ def _send(
         return send
     send.tries = tuple(Site(frame.scope, each) for frame in frames[::-1] for each in frame.tries[::-1])
     send.deadlines = tuple(deadline for frame in frames for deadline in frame.deadlines)
-    if profile is m.world.knowledge.unknown_provider or profile is m.world.knowledge.unknown_client:
-        handlers = [
-            (site.scope, handler.type)
-            for site in send.tries
-            for handler in getattr(site.node, "handlers", ())
-            if handler.type
-        ]
-        send.handled = tuple(
-            each for scope, named in handlers for each in error_classes(m, evaluate_in(m, scope, named))
-        )
+    note_handlers(m, send)
+    send.configuration = tuple(_configuration(m, callee))
     if purpose.role == "money":
         send.key = find_key(m, fields, provider, provider is profile, send.site)
         send.request = m.deep_origins(
             field.value for field in fields if not field.within and field.name not in ("headers", "auth", "timeout")
         )
-        send.configuration = tuple(_configuration(m, callee))
         send.resent_by = transport_retry(m, profile, method, dict(send.configuration), node)
     return send

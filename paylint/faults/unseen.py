@@ -4,6 +4,7 @@ import ast
 
 from paylint.faults import effects
 from paylint.faults.attributes import item
+from paylint.faults.conditions import narrow
 from paylint.faults.dispatch import implementations, only_definition
 from paylint.faults.events import Answer, Kind
 from paylint.faults.injection import may_fail_later, perform
@@ -41,6 +42,14 @@ def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) 
         return value
     root = callee.path.partition(".")[0]
     if callee.library and root in PURE:
+        if (
+            callee.name == "update"
+            and callee.owner
+            and isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Attribute)
+        ):
+            # A hash takes in what it is given.
+            narrow(m, node.func.value, callee.owner.tagged(m.deep_origins(arguments.values())))
         return result_of(m, callee, arguments, node)
     if send := recognise(m, callee, arguments, node):
         return perform(m, send, node)
@@ -155,6 +164,7 @@ def result_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) ->
     ident = (node, "result") if not callee.library or cls else m.new_ident(node)
     if not callee.library or callee.path.partition(".")[0] not in PURE:
         if cls or _reads_own_records(m, callee):
+            ident = (node, "result")
             # A record is not tainted by what it was looked up with.
             origins = frozenset(origin for origin in origins if isinstance(origin, Filter)) | {STORED}
         if name in ("create", "acreate"):

@@ -40,6 +40,8 @@ class Reply:
     # The attributes of a reply or an error that hold the HTTP status.
     status: Names = ("status_code",)
     status_error: str = ""
+    # Raised when a transport has retried a status for the last time.
+    retry_error: str = ""
     json_error: str = "json.JSONDecodeError"
     # Attributes of an error that are None when no reply came.
     blank: Names = ()
@@ -74,6 +76,8 @@ class Timeout:
     client: Names = ()
     # Attributes of the library's module that configure every call.
     globals: Names = ()
+    # Keywords of a timeout object whose expiry raises another class than `faults.read_timeout`.
+    raises: Mapping[str, str] = field(default_factory=dict)
     example: str = ""
 
 

@@ -24,6 +24,7 @@ _CHANGING_METHODS = (
     "configure",
     "pay_pal",
 )
+_FILLING_HELPERS = ("_", "add_", "apply_", "sign", "set_", "with_", "attach_", "fill_", "prepare_", "inject_")
 Wanted = Callable[[ast.stmt, str], bool]
 
 
@@ -97,7 +98,13 @@ def _changed_by(node: ast.stmt) -> tuple[str, ...]:
         # `body.update(...)` changes its receiver, and `self._sign(body)` may change its argument.
         *owners, name = dotted(node.value.func).split(".")
         receiver = [node.value.func.value] if owners and isinstance(node.value.func, ast.Attribute) else []
-        changed = node.value.args if name.startswith("_") else receiver if name.startswith(_CHANGING_METHODS) else []
+        changed = (
+            node.value.args
+            if name.startswith(_FILLING_HELPERS)
+            else receiver
+            if name.startswith(_CHANGING_METHODS)
+            else []
+        )
         if owners == ["self"] and name.lstrip("_").startswith(("init", "setup", "config")):
             return ("self",)
     names = (dotted(each).split(".") for each in changed)

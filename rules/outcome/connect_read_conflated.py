@@ -18,14 +18,13 @@ def check(project: Project) -> Iterator[Finding]:
         if not provable or flow.send.profile is code.knowledge.unknown_provider or is_resolver(flow):
             continue
         ambiguous = {write.site for cell in flow.cells(Fault.READ_TIMEOUT) for write in _parked(cell)}
-        not_sent = list(flow.cells(Fault.NOT_SENT))
-        if all(_parked(cell) and not cell.resends for cell in not_sent):
-            for write in (write for write in _parked(not_sent[0]) if write.site in ambiguous):
+        for cell in flow.cells(Fault.NOT_SENT):
+            for write in (write for write in _parked(cell) if write.site in ambiguous and not cell.resends):
                 message = (
                     f"a call that was never sent is recorded as {write.spelling}, like one that may have gone through"
                 )
                 help = f"handle {' and '.join(provable)} first, as a plain failure that is safe to repeat"
-                yield finding("PAY104", write.site, message, help, trail_to(not_sent[0], write), call)
+                yield finding("PAY104", write.site, message, help, trail_to(cell, write), call)
 
 
 def _parked(cell: Cell) -> list[Event]:

@@ -40,9 +40,13 @@ def _is_singled_out(flow: Flow, cell: Cell, event: Event) -> bool:
         guard.site.node
         for each in cell.after(Kind.CATCH, Kind.WRITE, Kind.RESEND) + [event]
         for guard in each.guards
-        if guard.by_fault and guard.holds
+        if guard.by_fault and guard.holds != _is_negative(guard.site.node)
     ]
     tests = [getattr(node, "type", None) if isinstance(node, ast.ExceptHandler) else node for node in named]
     return any(test is not None and _SINGLES_OUT.search(ast.unparse(test)) for test in tests) or any(
         _SINGLES_OUT.search(note.message) for note in event.trail if note.message.startswith("raised")
     )
+
+
+def _is_negative(test: ast.AST) -> bool:
+    return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn | ast.IsNot)

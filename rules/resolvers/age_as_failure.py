@@ -1,12 +1,15 @@
 """PAY404: a payment that was sent becomes failed only because time passed."""
 
+import ast
+import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, recorded_as
+from paylint.analysis.code import Code
 from paylint.analysis.repeats import state_name
 from paylint.analysis.resolvers import is_sent_state
 from paylint.analysis.sweeps import writes_by_age
-from paylint.faults.events import Answer, Note
+from paylint.faults.events import Answer, Event, Note
 from paylint.faults.values import among
 from paylint.findings import Finding
 from paylint.project import Project
@@ -27,11 +30,26 @@ def check(project: Project) -> Iterator[Finding]:
             if tests
             else []
         )
-        confirmed = any(
-            each.send and (each.send.operation == "void" or among(write.deciding_origins, Answer)) for each in sends
+        confirmed = any(each.send and each.send.operation == "void" for each in sends) or _provider_had_its_say(
+            code, write
         )
         if sent and not confirmed:
             age = next(each for each in write.conditions if each.relation == "older")
             message = f"a payment in {sent[0].spelling} is {recorded_as(write)} only because it is old, but it may have gone through"
             help = "ask the provider, and hand what stays unknown to a person; time alone settles nothing"
             yield finding("PAY404", write.site, message, help, [Note(age.site, f"chosen by the age of `{age.name}`")])
+
+
+def _provider_had_its_say(code: Code, write: Event) -> bool:
+    """Any test of a lookup's answer counts, except one that only finds that it has not succeeded yet."""
+    for guard in write.guards:
+        node = guard.site.node
+        if among(guard.origins, Answer):
+            said = {code.vocabulary.outcome(word) for word in re.findall(r"\w+", ast.unparse(node))} - {None}
+            if (
+                not isinstance(node, ast.Compare)
+                or not said
+                or (guard.holds and any(each and each.is_failure for each in said))
+            ):
+                return True
+    return bool(write.handlers)

@@ -15,7 +15,7 @@ _ASSUMED_HOURS = 24
 def check(project: Project) -> Iterator[Finding]:
     for call, flow in project.code.money_flows():
         send, key = flow.send, flow.send.key
-        if key is None or not key.certain or remade_each_run(key) or send.operation in ("void", "capture"):
+        if key is None or not key.certain or remade_each_run(key) or send.operation == "void":
             continue
         if not (replays(flow) or any(each.by_schedule and each.cell.after(Kind.CATCH) for each in repeats(flow))):
             continue

@@ -23,7 +23,7 @@ def check(project: Project) -> Iterator[Finding]:
         help = f"add UNKNOWN to {states.name}, write it when a call gets no clear answer, and have a resolver settle it"
         cells = [cell for _, cell in code.cells(*AMBIGUOUS_FAULTS)]
         failed = [(cell, write) for cell in cells for write in cell.failures if states.holds(write)]
-        if failed and not _is_left_open(states, cells, by_handler=True):
+        if failed:
             cell, write = failed[0]
             trail = (*write.trail, Note(write.site, f"it is {recorded_as(write)}"))
             yield finding("PAY201", states.site, f"{message}, so {cell.injection.words} becomes {failure}", help, trail)
@@ -31,14 +31,15 @@ def check(project: Project) -> Iterator[Finding]:
             yield finding("PAY201", states.site, message, help, severity="warning")
 
 
-def _is_left_open(states: StateSet, cells: list[Cell], by_handler: bool = False) -> bool:
-    writes = (write for cell in cells for write in cell.final_writes if write.after_fault or not by_handler)
+def _is_left_open(states: StateSet, cells: list[Cell]) -> bool:
+    writes = (write for cell in cells for write in cell.final_writes)
     return any(write.outcome and write.outcome.is_open and states.holds(write) for write in writes)
 
 
 def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
     """A set that only hosted pages or a provider's own reports fill has no unknown outcomes to hold."""
-    if states.named(Outcome.PROCESSING) or _is_left_open(states, cells):
+    sent = [name for name in states.named(Outcome.PROCESSING, Outcome.PENDING) if not name.lower().endswith("pending")]
+    if (sent and code.money_calls) or states.named(Outcome.PROCESSING) or _is_left_open(states, cells):
         return False
     if not code.money_calls:
         return not code.talks_to_providers
