@@ -49,33 +49,44 @@ def _is_committed(flow: Flow, event: Event) -> bool:
 
 def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
     """The payment's record where it is made too late, or is rolled back by an error of the call; and which it is."""
-    vocabulary = flow.world.knowledge.vocabulary
-    cell = flow.success
+    vocabulary, cell = flow.world.knowledge.vocabulary, flow.success
 
-    def records(events: list[Event], *kinds: str) -> list[Event]:
+    def of_payments(events: list[Event]) -> list[Event]:
+        kinds = ("payment_records", "maybe_payment_records")
         return [event for event in events if any(vocabulary.ends_with(kind, event.subject) for kind in kinds)]
 
-    own = ("payment_records", "maybe_payment_records")
-    earlier = records(cell.before(Kind.CREATE), *own)
-    if earlier:
+    def of_purchases(events: list[Event]) -> list[Event]:
+        """Where there is no payment record, an order or any row with an amount stands for one."""
+        about_money = [
+            event for event in events if event.field or vocabulary.ends_with("payable_records", event.subject)
+        ]
+        return [event for event in about_money if not vocabulary.ends_with("log_records", event.subject)]
+
+    made_before, made_after = cell.before(Kind.CREATE), cell.after(Kind.CREATE)
+    if earlier := of_payments(made_before) or ([] if of_payments(made_after) else of_purchases(made_before)):
         lost = not any(_is_committed(flow, event) for event in earlier) and _rolls_back(flow, earlier[0])
         return (earlier[0], True) if lost else None
-    if (
-        any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE))
-        or cell.before(Kind.CREATE)
-        and records(cell.before(Kind.CREATE), "payable_records")
-    ):
+    if any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)):
         return None
-    later = records(cell.after(Kind.CREATE), *own) or (
-        [] if records(cell.after(Kind.WRITE), *own) else records(cell.after(Kind.CREATE), "payable_records")
-    )
-    updated = [event for event in records(cell.after(Kind.WRITE), *own) if not among(event.record, Fresh)]
-    return (later[0], False) if later and not updated else None
+    updated = [event for event in of_payments(cell.after(Kind.WRITE)) if not among(event.record, Fresh)]
+    later = of_payments(made_after) or of_purchases(made_after)
+    return (later[0], False) if later and not updated and not _is_given_record(flow) else None
+
+
+def _is_given_record(flow: Flow) -> bool:
+    """The call is made for a stored payout, refund or payment, so a row made afterwards is only its ledger entry."""
+    operation = flow.send.operation
+    names = {"payout": ("payout", "withdrawal"), "refund": ("refund",)}.get(operation, ("payment", "charge"))
+    return any(parameter in names for function in flow.functions for parameter in function.parameters)
 
 
 def _rolls_back(flow: Flow, record: Event) -> bool:
     for cell in flow.cells(Fault.READ_TIMEOUT):
-        commits = cell.after(Kind.COMMIT, Kind.ROLLBACK)
-        if commits[0].kind is Kind.ROLLBACK if commits else not record.in_transaction:
+        ends = cell.after(Kind.COMMIT, Kind.ROLLBACK)
+        if (
+            ends[0].kind is Kind.ROLLBACK
+            if ends
+            else bool(flow.success.after(Kind.COMMIT)) and not record.in_transaction
+        ):
             return True
     return False

@@ -62,8 +62,13 @@ def _leaves_entry(path: Path, start: int) -> bool:
 
 
 def _is_own_entry(function: Function) -> bool:
-    """A routed view or a task runs by itself as well as when other code calls it."""
-    return is_entry_point(function) and bool(function.decorators)
+    """A routed view, a task or a job that picks its own records runs by itself as well as when other code calls it."""
+    spec = function.node.args
+    needs_nothing = len(function.parameters) - bool(function.owner) <= len(
+        spec.defaults
+    ) and not function.name.startswith("_")
+    is_batch = needs_nothing and bool(spec.defaults) and any(isinstance(each, ast.For) for each in function.body)
+    return is_batch or (is_entry_point(function) and bool(function.decorators))
 
 
 def _same_purpose(one: Send, other: Send) -> bool:

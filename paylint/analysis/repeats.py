@@ -92,22 +92,27 @@ def is_resolver(flow: Flow) -> bool:
     asked = any(
         event.send and event.send.role in ("lookup", "list", "search") for event in flow.success.before(Kind.SEND)
     )
+    named = named and not is_view(flow.entry)
     is_open = bool(outcomes & {Outcome.PROCESSING, Outcome.PENDING})
     aged = any(each.relation == "older" for each in selection(flow))
-    return (is_open and named) or (Outcome.PROCESSING in outcomes and aged) or (named and asked)
+    return (
+        (is_open and named)
+        or (Outcome.PROCESSING in outcomes and aged and len(flow.functions) < 4)
+        or (named and asked)
+    )
 
 
 def _selected_again(cell: Cell) -> Condition | None:
     """The query of a batch job that will find the record again in the state that the fault leaves it in."""
     flow = cell.flow
     event = flow.sending
-    if event is None or is_view(flow.entry) or (_has_arguments(flow) and not is_task(flow.entry)):
+    if event is None or is_view(flow.entry):
         return None
     in_loop = [
         found.condition for guard in event.guards if guard.condition is None for found in among(guard.origins, Filter)
     ]
     query = next((each for each in in_loop if each.relation == "is" and each.states), None)
-    if query is None or cell.resends:
+    if query is None or cell.resends or (_has_arguments(flow) and not is_task(flow.entry)):
         return None
     left = [write for write in cell.final_writes if write.field == query.name or write.field == "status"]
     return query if all(_is_among(write, query.states) for write in left) else None

@@ -21,7 +21,9 @@ def failures_on(code: Code, *faults: Fault) -> Iterator[tuple[ProviderCall, Cell
             for cell in flow.cells(*(fault for fault in faults if _can_be_noticed(flow, fault))):
                 # A function that only reports what the lookup said decides nothing, unless it names a state.
                 decided = [
-                    write for write in cell.failures if not write.returned or (write.state and write.state.label)
+                    write
+                    for write in cell.failures
+                    if not write.returned or (write.state and write.state.label and write.kind is Kind.WRITE)
                 ]
                 yield from ((call, cell, write) for write in decided if _is_about_sent_payment(flow))
 
@@ -101,9 +103,9 @@ def is_sent_state(code: Code, state: Const, write: Event) -> bool:
     """UNKNOWN and PROCESSING mean sent. PENDING does where a money call is seen to leave such a record in it."""
     outcome = outcome_of(code.vocabulary, state)
     kinds = ("payment_records", "maybe_payment_records")
+    is_payment = code.vocabulary.first_of(kinds, f"{write.subject} {write.field} {write.site.scope.name}")
     if outcome is Outcome.UNKNOWN or (
-        outcome is Outcome.PROCESSING
-        and code.vocabulary.first_of(kinds, f"{write.subject} {write.field} {write.site.scope.name}")
+        outcome is Outcome.PROCESSING and is_payment and write.outcome is Outcome.FAILURE
     ):
         return True
     left = (

@@ -48,7 +48,7 @@ class StateSet:
             )
         if state and squash(str(state.value)) not in {squash(each) for pair in self.members.items() for each in pair}:
             return False
-        if write.returned and not state:
+        if write.returned:
             return False
         if write.model:
             declared = write.model.bindings.get(write.field)
@@ -66,9 +66,7 @@ def payment_state_sets(world: World, files: list[str]) -> list[StateSet]:
     ]
     found = [each for scope in scopes for each in _declared_in(scope, vocabulary)]
     return [
-        each
-        for each in found
-        if each.named(Outcome.FAILURE) and each.named(Outcome.SUCCESS) and _is_about_payments(each)
+        each for each in found if each.named(Outcome.FAILURE) and each.named(Outcome.SUCCESS) and not _is_mirror(each)
     ]
 
 
@@ -125,12 +123,14 @@ def _listed_members(value: ast.expr) -> dict[str, str]:
     return {}
 
 
-def _is_about_payments(found: StateSet) -> bool:
+def _is_mirror(found: StateSet) -> bool:
+    """Named after a provider, so it lists that provider's statuses."""
+    return len(found.about) == 1 and "Status" in found.name and found.vocabulary.has("provider_names", found.name)
+
+
+def is_named_for_payments(found: StateSet) -> bool:
+    """Any other set is a payment's only if a money call is seen to write it."""
     vocabulary = found.vocabulary
-    if any(
-        vocabulary.has("provider_names", name) and "Status" in name and len(found.about) == 1 for name in found.about
-    ):
-        return False
     for name in found.about:
         subject = "_".join(
             word for word in words(name) if word not in (*_STATE_WORDS, "choices", "enum", "choice", "options")

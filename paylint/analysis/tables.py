@@ -162,9 +162,22 @@ class Cell:
         if stored:
             return [event for event in stored if not parked or _field_of(event) in parked]
         left_open = any(event.after_fault and event.outcome and event.outcome.is_open for event in self.final_writes)
-        if left_open or self.flow.has_callers:
+        if left_open:
             return []
-        return [event for ending in self.run.endings for event in self._returned_failures(ending) if self.causes(event)]
+        endings = [] if self.flow.has_callers else self.run.endings
+        returned = [event for ending in endings for event in self._returned_failures(ending)]
+        return [event for event in returned or self._failures_passed_up() if self.causes(event)]
+
+    def _failures_passed_up(self) -> list[Event]:
+        """A result that says "failed", whose callers do nothing to turn it into an open outcome."""
+        is_open = any(write.outcome and write.outcome.is_open for write in self.final_writes)
+        if is_open or self.flow.has_callers or self.after(Kind.SEND, Kind.RESEND):
+            return []
+        for ending in self.run.endings:
+            self.run.machine.state = ending.state
+            if any(verdict and verdict.outcome.is_open for verdict in verdicts(self.run.machine, ending.value)):
+                return []
+        return self.after(Kind.VERDICT)[:1]
 
     def _is_failure(self, event: Event) -> bool:
         if not (event.outcome and event.outcome.is_failure):
@@ -265,13 +278,18 @@ class Cell:
         )
         found = []
         for event in self.effects(Kind.SEND, Kind.RESEND):
-            if event.send and event.send.operation in moving and self.is_peculiar(event):
+            if event.send and event.send.operation in moving:
                 kinds = {each.kind for each in self.new_in(event)}
-                if "provider" in kinds or (
-                    event.kind is Kind.SEND and ("item" not in kinds or event.send.site != self.flow.send.site)
-                ):
+                is_other = event.kind is Kind.SEND and "item" not in kinds and self.is_peculiar(event)
+                if ("provider" in kinds or is_other) and not self._contradicts_first_attempt(event):
                     found.append(event)
         return found
+
+    def _contradicts_first_attempt(self, event: Event) -> bool:
+        """It needs a test to go the other way than it went before the fault, for no reason."""
+        sending = self.flow.sending
+        taken = {(guard.site.node, guard.holds) for guard in sending.guards} if sending else set()
+        return any((guard.site.node, not guard.holds) in taken for guard in event.guards if not guard.decided)
 
     def is_peculiar(self, event: Event) -> bool:
         """It does not also follow from a plain success."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import proves_not_sent
+from paylint.analysis.deliveries import can_overwrite_success
 from paylint.analysis.entries import is_entry_point, is_task, is_view
 from paylint.analysis.keys import is_durable, unrecorded
 from paylint.analysis.repeats import is_resolver, remade_each_run, selection
@@ -268,7 +269,7 @@ def _webhook(subject: Subject, webhook: Webhook) -> Iterator[Evidence]:
         "verified": all(map(is_signed, trusting)),
         "fresh": all(map(is_fresh, trusting)),
         "deduplicated": all(map(webhook.is_deduplicated, effects)),
-        "conditional": all(webhook.depends_on_current_state(each) for each in webhook.writes if each in trusting),
+        "conditional": all(not can_overwrite_success(webhook, each) for each in webhook.writes if each in trusting),
     }
     seen = ", ".join(quality for quality, holds in qualities.items() if holds)
     unseen = ", ".join(quality for quality, holds in qualities.items() if not holds)

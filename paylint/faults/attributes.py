@@ -3,7 +3,7 @@
 import ast
 
 from paylint.faults.classes import annotated, bases, class_variable, defining_class, evaluate_in, is_model
-from paylint.faults.events import Body, Reply
+from paylint.faults.events import Answer, Body, Reply
 from paylint.faults.machine import Machine
 from paylint.faults.names import library, library_constant, member, setting
 from paylint.faults.replies import body_field, missing_key, reply_attribute
@@ -273,7 +273,8 @@ def item(m: Machine, value: Value, key: Value, node: Located, default: Value | N
         return found_field or (default or value).tagged(value.origins)
     if isinstance(value, Thing):
         if isinstance(index, str):
-            return m.slots(value.ident).get(index) or child(m, value, index).changed(library=False, cls=None)
+            is_sdk = value.library and bool(among(value.origins, Answer))
+            return m.slots(value.ident).get(index) or child(m, value, index).changed(library=is_sdk, cls=None)
         return value.changed(ident=(value.ident, index), truthy=None).tagged(key.origins)
     if isinstance(value, ClassRef):
         return attribute(m, value, index, node) if isinstance(index, str) else unknown(key.origins)

@@ -69,6 +69,10 @@ def write(
 ) -> None:
     """Store one of several possible states in a field, in place of what was there."""
     key = (getattr(record, "cls", None) or subject, field)
+    states = {verdict.spelling for verdict in found if verdict}
+    if m.frame.side and m.state.writes and states == {event.spelling for event in m.state.writes[-len(found) :]}:
+        # A helper saves what its caller has just decided.
+        return
     kept = [event for event in m.state.writes if (event.model or event.subject, event.field) != key]
     made = [
         m.record(
@@ -108,35 +112,33 @@ def assigned(m: Machine, target: ast.Attribute | ast.Subscript, owner: Value, fi
         m.record(
             Kind.ASSIGN, target, subject=subject, field=field, origins=m.deep_origins([value]), record=owner.origins
         )
+    holder = field if m.vocabulary.has("balance_fields", field) else f"{subject}.{field}"
+    if isinstance(owner, Thing) and (
+        holder == field
+        or m.vocabulary.ends_with("balance_fields", subject)
+        and isinstance(m.frame.statement, ast.AugAssign | ast.Assign)
+    ):
+        _changed_balance(m, target, holder, field, value, owner)
+
+
+def _changed_balance(m: Machine, target: ast.expr, holder: str, field: str, value: Value, record: Thing) -> None:
     statement = m.frame.statement
-    if isinstance(statement, ast.AugAssign | ast.Assign) and _accumulates(statement, field):
-        _credit(
-            m,
-            target,
-            field,
-            value,
-            owner,
-            adds=isinstance(getattr(statement, "op", None) or statement.value.op, ast.Add),
-        )  # type: ignore[attr-defined]
-
-
-def _accumulates(statement: ast.AugAssign | ast.Assign, field: str) -> bool:
-    if isinstance(statement, ast.AugAssign):
-        return True
-    return isinstance(statement.value, ast.BinOp) and field in ast.unparse(statement.value.left)
+    sum_node = statement if isinstance(statement, ast.AugAssign) else getattr(statement, "value", None)
+    if isinstance(sum_node, ast.AugAssign) or (
+        isinstance(sum_node, ast.BinOp) and (field in ast.unparse(sum_node.left) or f".{field}" in text_of(value))
+    ):
+        _credit(m, target, holder, value, record, adds=isinstance(sum_node.op, ast.Add))
+    elif holder == field and any(guard.by_fault for guard in m.state.guards):
+        # It is put back to what it was before the call.
+        if any(each.kind is Kind.ASSIGN and each.field == field and not each.after_fault for each in m.state.events):
+            _credit(m, target, holder, value, record)
 
 
 def _credit(m: Machine, node: Located, field: str, value: Value, record: Value, adds: bool = True) -> None:
     if m.vocabulary.has("balance_fields", field):
-        m.record(
-            Kind.CREDIT,
-            node,
-            subject=f"`{field}` is {'raised' if adds else 'lowered'}",
-            field=field,
-            origins=value.origins,
-            record=record.origins,
-            outcome=Outcome.SUCCESS if adds else None,
-        )
+        subject = f"`{field}` is {'raised' if adds else 'lowered'}"
+        outcome = Outcome.SUCCESS if adds else None
+        m.record(Kind.CREDIT, node, subject=subject, origins=value.origins, record=record.origins, outcome=outcome)
 
 
 def constructed(m: Machine, node: Located, instance: Thing, cls: Class, arguments: Arguments) -> None:
@@ -149,7 +151,10 @@ def _create(
 ) -> None:
     origins = m.deep_origins(fields.values())
     model = getattr(record, "cls", None)
-    m.record(Kind.CREATE, node, subject=subject, origins=origins, deferred=deferred, model=model, returned=once)
+    amount = next((name for name in fields if m.vocabulary.has("amount_fields", name)), "")
+    m.record(
+        Kind.CREATE, node, subject=subject, origins=origins, deferred=deferred, model=model, returned=once, field=amount
+    )
     for field, value in fields.items():
         store_field(
             m, node, subject, field, value, record.tagged({Fresh(m.next_serial(), "row", m.site(node), subject)})

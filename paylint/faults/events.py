@@ -130,8 +130,9 @@ class Kind(Enum):
     RESEND = "resend"
     RETRY = "retry"
     CATCH = "catch"
-    # A state is stored, or returned by the outermost function.
+    # A state is stored; a function on the way returns a result that says it failed.
     WRITE = "write"
+    VERDICT = "verdict"
     TELL = "tell"
     CREDIT = "credit"
     UNDO = "undo"

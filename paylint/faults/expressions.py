@@ -47,7 +47,7 @@ _ARITHMETIC: dict[type, Action[[Any, Any], float]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
 }
-_PERCENT_HOLE = re.compile(r"%(?:\((\w+)\))?[-0-9.]*[sdrf]")
+_PERCENT_HOLE = re.compile(r"%(?:\((\w+)\))?[-0-9.]*[sdirfx]")
 
 
 def _name(m: Machine, node: ast.Name) -> Value:
@@ -82,7 +82,7 @@ def fill(template: Value, hole: re.Pattern[str], positional: list[Value], named:
             parts.append(positional[int(piece)])
         else:
             parts.append((named.get(piece) if piece else next(remaining, None)) or unknown(name=piece or ""))
-    return concatenate(parts)
+    return concatenate([*parts, *remaining] if not any(isinstance(each, Text | Thing) for each in parts) else parts)
 
 
 def _formatted(m: Machine, node: ast.JoinedStr) -> Value:

@@ -76,7 +76,9 @@ def _carries(m: Machine, value: Value) -> bool:
 def can_enter(m: Machine, function: Function, main: bool) -> bool:
     entered = sum(frame.scope is function for frame in m.frame.stack()[1:])
     # One wrapper may be round several functions on the way. Other recursion matters only as a retry.
-    allowed = 3 if isinstance(function.parent, Function) else 2 if main and m.target and not m.is_baseline else 0
+    allowed = 3 if isinstance(function.parent, Function) else 0
+    if main and m.target and not m.is_baseline:
+        allowed = max(allowed, 5 if m.frame.scope is function and m.steps < 500 else 1)
     return m.frame.depth < MAX_DEPTH and entered <= allowed
 
 

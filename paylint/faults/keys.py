@@ -55,7 +55,9 @@ def _could_be_key(value: Value) -> bool:
     return not (isinstance(value, Const) and (not value.value or value.value is True or value.owner))
 
 
-def find_key(m: Machine, fields: list[Field], provider: Profile | None, by_sdk: bool, call: Site) -> Key | None:
+def find_key(
+    m: Machine, fields: list[Field], provider: Profile | None, by_sdk: bool, operation: str, call: Site
+) -> Key | None:
     vocabulary = m.vocabulary
     excluded = {"metadata", "notes", *(provider.key.not_in if provider and by_sdk else ())}
     usable = [field for field in fields if _could_be_key(field.value) and excluded.isdisjoint(field.within)]
@@ -63,15 +65,17 @@ def find_key(m: Machine, fields: list[Field], provider: Profile | None, by_sdk: 
     certain = [field for field in usable if vocabulary.has("key_fields", field.name)]
     certain += [field for name in listed for field in usable if squash(field.name) == name]
     if certain:
-        return _key(m, certain[0], call, certain=True)
+        return _most_stable([_key(m, field, call, certain=True) for field in certain])
     if provider and not provider.key.optional and listed:
         return None
-    likely = [
-        _key(m, field, call, certain=False)
-        for field in usable
-        if not by_sdk and vocabulary.is_one("reference_fields", field.name)
-    ]
-    return min(likely, key=lambda key: bool(among(key.origins, Fresh)), default=None)
+    # In a refund or a capture, the id of the payment or order names what is acted on, not this request.
+    kinds = ("reference_fields", *(("payment_id_fields",) if operation in ("charge", "authorize", "payout") else ()))
+    likely = [field for field in usable if not by_sdk and any(vocabulary.is_one(kind, field.name) for kind in kinds)]
+    return _most_stable([_key(m, field, call, certain=False) for field in likely])
+
+
+def _most_stable(keys: list[Key]) -> Key | None:
+    return min(keys, key=lambda key: bool(among(key.origins, Fresh)), default=None)
 
 
 def _key(m: Machine, field: Field, call: Site, certain: bool) -> Key:

@@ -9,11 +9,26 @@ from paylint.faults.expressions import element_of
 from paylint.faults.machine import Machine
 from paylint.faults.retries import Policy, retry_policy, with_retries
 from paylint.faults.state import State
-from paylint.faults.values import ASSUMED, FAULT, NONE, Const, Fresh, Seq, Thing, Value, number, options, unknown
+from paylint.faults.values import (
+    ASSUMED,
+    FAULT,
+    NONE,
+    Callable,
+    Const,
+    Fresh,
+    Seq,
+    Thing,
+    Value,
+    number,
+    options,
+    unknown,
+)
 from paylint.program.scopes import dotted, statements_in
 
 # Rounds run one by one, before a loop skips to its last.
 MAX_ROUNDS = 8
+# After this many steps a loop ends with its second round.
+LONG_RUN = 1_500
 _ASSUMED_LIMIT = Const(2, frozenset({ASSUMED}))
 Loop = ast.For | ast.AsyncFor | ast.While
 
@@ -113,7 +128,7 @@ def _rounds(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value) -> tuple[
     items = list(iterable.items[:MAX_ROUNDS]) if isinstance(iterable, Seq) and iterable.exact else []
     if m.vocabulary.has("attempt_words", names) or (items and all(number(item) is not None for item in items)):
         return [counted(item) for item in items or (unknown(), unknown())], len(items) or None
-    if m.vocabulary.has("alternative_words", names):
+    if m.vocabulary.has("alternative_words", names) or (items and all(isinstance(item, Callable) for item in items)):
         sample = element_of(m, iterable) or unknown()
         items = items if len(items) > 1 else [sample, sample]
         return [item.tagged({Fresh(m.next_serial(), "provider", site, names)}) for item in items[:2]], None
@@ -133,7 +148,7 @@ def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], atte
         rounds += 1
         before = m.resends
         state = _round(m, node, state, broke)
-        if rounds > 1 and m.resends == before and m.target:
+        if rounds > 1 and ((m.resends == before and m.target) or m.steps > LONG_RUN):
             break
     if rounds > 1 and m.resends > resends:
         ran_out = rounds == len(items) and (attempts != 0 or state is not None and not broke and not m.exits[start:])
@@ -214,7 +229,7 @@ def _while_retrying(m: Machine, node: ast.While, ended: list[State | None], brok
         can_end = any(each and each.faulted for each in (*ended, *broke, *(exit.state for exit in m.exits[start:])))
         if state is None:
             attempts = None if assumed else rounds
-        elif rounds > 1 and (can_end or m.resends == before):
+        elif rounds > 1 and (can_end or m.resends == before or m.steps > LONG_RUN):
             attempts = MAX_ROUNDS + 1 if rounds > MAX_ROUNDS and not assumed else None
             ended.append(None if isinstance(node.test, ast.Constant) else state)
             break

@@ -26,7 +26,7 @@ from paylint.knowledge.library import Knowledge
 from paylint.program.program import Program
 from paylint.program.scopes import Function, Located, Scope, Site, contains
 
-MAX_STEPS = 20_000
+MAX_STEPS = 10_000
 _NO_SLOTS: Slots = {}
 
 

@@ -197,7 +197,7 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
         evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase
     ):
         return OTHER
-    if operation == "charge" and vocabulary.has("payout_words", before.rpartition(" ")[2]):
+    if operation == "charge" and vocabulary.has("payout_words", before):
         operation = "payout"
     if not (evidence.is_about_money or vocabulary.has("sure_operations", named)):
         return None

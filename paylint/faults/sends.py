@@ -1,15 +1,17 @@
 """Recognises the calls that leave the process: by SDK, by raw HTTP, or through an injected provider."""
 
 import ast
+import re
 from collections.abc import Iterator
 
-from paylint.faults.classes import error_classes, evaluate_in
+from paylint.faults.classes import bases, error_classes, evaluate_in
 from paylint.faults.events import Answer, Link, Send
 from paylint.faults.keys import Field, fields_of, find_key, is_blank, may_hide_key
 from paylint.faults.machine import Machine
 from paylint.faults.purposes import OTHER, Evidence, Purpose, may_be_provider_method, of_method, of_request
 from paylint.faults.retries import transport_retry
 from paylint.faults.values import (
+    CONFIG,
     PARAMETER,
     Arguments,
     Const,
@@ -30,6 +32,8 @@ from paylint.program.scopes import Function, Located, Site, dotted
 _VERBS = ("get", "post", "put", "patch", "delete", "head")
 # What is sent in these says nothing of what the request does.
 _INCIDENTAL = {"headers", "auth", "meta", "metadata", "notes"}
+# A script that exercises the project's own server.
+_OWN_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1)[:/]")
 _REQUEST_PARTS = ("json", "data", "headers", "timeout", "auth", "content")
 
 
@@ -116,6 +120,8 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
     if match is None or match[0] in ("verify", "check"):
         return None
     role, pattern = match
+    if callee.name == "get" and among(callee.origins, Answer):
+        return None
     fields = _fields(m, arguments, "params" if "params" in profile.key.not_in else "")
     fields += [
         field
@@ -136,12 +142,18 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
     ):
         fields.append(Field(profile.key.names[0], arguments.positional[-1], ()))
     purpose = Purpose("money", role) if role in OPERATIONS else OTHER if role == "harmless" else Purpose(role)  # type: ignore[arg-type]
-    if needed := profile.only_with.get(pattern):
-        said = {squash(field.name) for field in fields if not is_blank(field.value)} | {
-            squash(str(constant(field.value))) for field in fields
-        }
-        if said.isdisjoint(map(squash, needed)):
-            purpose = Purpose("undecided") if may_hide_key(fields) and _from_caller(fields) else OTHER
+    said = {
+        squash(name)
+        for field in fields
+        if not is_blank(field.value)
+        for name in (field.name, str(constant(field.value)))
+    }
+    if (needed := profile.only_with.get(pattern)) and said.isdisjoint(map(squash, needed)):
+        purpose = Purpose("undecided") if may_hide_key(fields) and _from_caller(fields) else OTHER
+    if (waivers := profile.not_with.get(pattern)) and (
+        may_hide_key(fields, ("",)) or not said.isdisjoint(map(squash, waivers))
+    ):
+        purpose = OTHER
     description = f"{profile.name} {pattern}" if profile.imports else pattern
     send = _send(m, purpose, description, profile, profile, callee, arguments, node, fields)
     fields = [field for field in fields if set(profile.key.not_in).isdisjoint(field.within)]
@@ -151,7 +163,8 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
 
 def _has_hook(m: Machine, callee: Thing) -> bool:
     """A subclass of the SDK's client can add a key of its own."""
-    return any(link.cls and link.owner is None for link in callee.chain())
+    made_here = [link for link in callee.chain() if link.cls and link.owner is None]
+    return any(m.world.knowledge.profile_of(base) for link in made_here if link.cls for base in bases(m, link.cls)[1])
 
 
 def _from_caller(fields: list[Field]) -> bool:
@@ -204,6 +217,8 @@ def _http(m: Machine, profile: Profile, callee: Thing, arguments: Arguments, nod
         ]
     methods = [str(constant(option)).upper() for option in options(method_value) if constant(option)]
     method = "POST" if "POST" in methods or not methods else methods[0]
+    if _OWN_MACHINE.match(url) and CONFIG not in url_value.origins and m.frame.scope.module.path.count("/") < 2:
+        return None
     host = m.world.knowledge.provider_named_in(url)
     evidence = _evidence(m, fields, url, {"payment"} if host else set())
     purpose = (
@@ -414,7 +429,7 @@ def _send(
     note_handlers(m, send)
     send.configuration = tuple(_configuration(m, callee))
     if purpose.role == "money":
-        send.key = find_key(m, fields, provider, provider is profile, send.site)
+        send.key = find_key(m, fields, provider, provider is profile, send.operation, send.site)
         send.request = m.deep_origins(
             field.value for field in fields if not field.within and field.name not in ("headers", "auth", "timeout")
         )

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable as Action
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from paylint.faults.classes import annotated, error_classes, error_label
@@ -105,6 +106,13 @@ def with_verdict(m: Machine, node: ast.Return | ast.Raise, value: Value) -> Valu
         return value
     details = {"outcome": verdict.outcome, "state": verdict.state, "spelling": verdict.spelling}
     event = m.event(Kind.WRITE, node, returned=True, origins=value.origins, **details)
+    if (
+        m.frame.side < 2
+        and isinstance(node, ast.Return)
+        and not isinstance(value, Const)
+        and "HTTP" not in verdict.spelling
+    ):
+        m.add(replace(event, kind=Kind.VERDICT))
     return value.tagged({Pending(event.serial, event)})
 
 

@@ -97,13 +97,15 @@ def _library_object(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         wrapped = Retried(given[0], policy, given[0].function)
         return wrapped if name[:1].islower() else m.call(wrapped, Arguments(given[1:], arguments.keywords), node)
     profile = m.world.knowledge.profile_of(callee.path)
-    if profile is None or owner is None:
+    if profile is None:
         return None
     if (match := profile.match(callee.path)) and match[0] in ("verify", "check"):
         if match[0] == "verify":
             m.record(Kind.VERIFY, node, subject=name)
         origins = m.deep_origins(arguments.values()) - {REQUEST} | {VERIFIED, SIGNATURE}
         return Thing("event", m.new_ident(node), origins)
+    if owner is None:
+        return None
     if name in ("add_header", "add_unredirected_header") and len(given) == 2:
         m.store((owner.ident, "headers"), {constant(given[0]): given[1]})
     elif given and name in (

@@ -28,7 +28,7 @@ def field_verdict(m: Machine, name: str, value: Value) -> Verdict | None:
     spelling = f"{name}={value.value}"
     if vocabulary.is_one("success_flags", name):
         return Verdict(Outcome.SUCCESS if value.value else Outcome.FAILURE, spelling)
-    if vocabulary.is_one("failure_flags", name):
+    if vocabulary.is_one("failure_flags", name) or name.endswith("_failed"):
         return Verdict(Outcome.FAILURE, spelling) if value.value else None
     if value.value:
         return Verdict(Outcome.UNKNOWN, spelling) if (named := vocabulary.outcome(name)) and named.is_open else None

@@ -54,7 +54,8 @@ def _read(path: Path) -> dict[str, Any]:
 def _built_in() -> tuple[list[Profile], dict[str, list[str]], list[Retrier]]:
     profiles = [read_section(Profile, _read(path), path.name) for path in sorted(_HERE.glob("profiles/*.toml"))]
     retriers = [read_section(Retrier, table, "retriers") for table in _read(_HERE / "retriers.toml")["retriers"]]
-    return profiles, _read(_HERE / "vocabulary.toml"), retriers
+    lists = {kind: words for path in sorted(_HERE.glob("words/*.toml")) for kind, words in _read(path).items()}
+    return profiles, lists, retriers
 
 
 class Knowledge:

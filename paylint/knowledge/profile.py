@@ -115,6 +115,8 @@ class Profile:
     calls: Mapping[str, Names] = field(default_factory=dict)
     # Calls that move money only when one of these arguments is there and not false.
     only_with: Mapping[str, Names] = field(default_factory=dict)
+    # Calls that move money unless one of these arguments, or values, is there.
+    not_with: Mapping[str, Names] = field(default_factory=dict)
     # The method that sends a request object, where `calls` lists request classes.
     sent_by: str = ""
     faults: Faults = Faults()

@@ -17,5 +17,5 @@ def check(project: Project) -> Iterator[Finding]:
                 f"this {send.operation} sends no idempotency key, so repeating it after a lost reply makes a second one"
             )
             help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
-            if not happens_once(send):
+            if not happens_once(send) and (not send.profile.http or "/" in send.description):
                 yield finding("PAY307", call.site, message, help, way_to(flow), call)

@@ -12,7 +12,7 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     for call, flow in project.code.money_flows():
         send = flow.send
-        for repeat in repeats(flow) if lacks_key(send) else ():
+        for repeat in repeats(flow) if lacks_key(send) and send.operation != "void" else ():
             if repeat.later is None or repeat.later.key is None:
                 message = f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, so it can happen twice"
                 help = (

@@ -8,7 +8,7 @@ from paylint.analysis.advice import (
 )
 from paylint.analysis.provider_calls import ProviderCall
 from paylint.faults.classes import error_classes, error_label, evaluate_in, lineage
-from paylint.faults.events import Note
+from paylint.faults.events import ErrorClass, Note
 from paylint.faults.interpreter import Interpreter
 from paylint.faults.machine import Machine
 from paylint.findings import Finding
@@ -36,7 +36,8 @@ def _dead_handlers(m: Machine, site: Site, call: ProviderCall) -> Iterator[Findi
                 (each for each in handlers[:index] if not lineage(m, error).isdisjoint(named.get(each, ()))), None
             )
             for error in named.get(handler, ())
-            if error != ""
+            if _is_known(m, error)
+            or "Exception" in (each for earlier in handlers[:index] for each in named.get(earlier, ()))
         }
         dead = {error: taker for error, taker in takers.items() if taker}
         if len(dead) < len(takers):
@@ -59,6 +60,11 @@ def _dead_handlers(m: Machine, site: Site, call: ProviderCall) -> Iterator[Findi
                 trail,
                 call,
             )
+
+
+def _is_known(m: Machine, error: ErrorClass) -> bool:
+    """Two classes out of sight can share a name, as each model's `DoesNotExist` does."""
+    return not isinstance(error, str) or "." not in error or m.world.knowledge.profile_of(error) is not None
 
 
 def _same_treatment(one: ast.ExceptHandler, other: ast.ExceptHandler) -> bool:

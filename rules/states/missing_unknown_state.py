@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, recorded_as
 from paylint.analysis.code import Code
-from paylint.analysis.state_sets import StateSet
+from paylint.analysis.state_sets import StateSet, is_named_for_payments
 from paylint.analysis.tables import Cell
 from paylint.faults.events import Kind, Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
@@ -27,7 +27,7 @@ def check(project: Project) -> Iterator[Finding]:
             cell, write = failed[0]
             trail = (*write.trail, Note(write.site, f"it is {recorded_as(write)}"))
             yield finding("PAY201", states.site, f"{message}, so {cell.injection.words} becomes {failure}", help, trail)
-        elif not failed and _needs_open_state(code, states, cells):
+        elif is_named_for_payments(states) and _needs_open_state(code, states, cells):
             yield finding("PAY201", states.site, message, help, severity="warning")
 
 

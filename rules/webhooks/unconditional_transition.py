@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
+from paylint.analysis.deliveries import can_overwrite_success
 from paylint.faults.events import Note
 from paylint.faults.values import REQUEST, VERIFIED, Fresh, among
 from paylint.findings import Finding
@@ -19,7 +20,7 @@ def check(project: Project) -> Iterator[Finding]:
             if (
                 goes_back
                 and not is_new
-                and not webhook.depends_on_current_state(write)
+                and can_overwrite_success(webhook, write)
                 and not webhook.asks_provider_before(write)
             ):
                 message = f"{write.spelling or 'the state in the event'} is written whatever the current state is, so a late event overwrites success"

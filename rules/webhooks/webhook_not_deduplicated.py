@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
+from paylint.analysis.deliveries import is_deduplicated
 from paylint.faults.events import Kind, Note
 from paylint.findings import Finding
 from paylint.project import Project
@@ -11,7 +12,7 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     for webhook in project.code.webhooks:
         for event in webhook.events(Kind.CREDIT, Kind.FULFIL):
-            if not webhook.is_deduplicated(event):
+            if not is_deduplicated(webhook, event):
                 message = (
                     f"on every delivery of this event {event.subject}, and providers deliver events more than once"
                 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
+from paylint.analysis.senders import is_verified_before
 from paylint.faults.events import Kind, Note
 from paylint.faults.values import REQUEST
 from paylint.findings import Finding
@@ -18,7 +19,7 @@ def check(project: Project) -> Iterator[Finding]:
         ]
         for event in sorted(effects, key=lambda event: event.serial) if webhook.is_routed else ():
             trusted = REQUEST in event.deciding_origins and not webhook.asks_provider_before(event)
-            if trusted and not webhook.is_verified_before(event):
+            if trusted and not is_verified_before(webhook, event):
                 message = "the body of this webhook decides the payment's state, and no check of its sender is seen"
                 help = "verify the signature and use the result, or fetch the payment from the provider and decide from that"
                 yield finding("PAY501", event.site, message, help, [Note(webhook.handler.site, "the request arrives")])
