@@ -107,7 +107,7 @@ class Discovery:
             yield function.parent
             return
         name = function.owner.name if function.owner and function.name in ("__init__", "__call__") else function.name
-        common = self.world.knowledge.vocabulary.is_one("common_methods", name)
+        common = self.world.knowledge.vocabulary.is_one("common_methods", name) and not name.startswith("_")
         if name.startswith(("__", "<")) or (common and (is_entry_point(function) or is_in_view_class(function))):
             return
         program = self.world.program

@@ -41,11 +41,14 @@ def gather(discovery: Discovery) -> list[ProviderCall]:
         for start in range(2, len(path))
         if _leaves_entry(path, start)
     }
+    seen_through = {link.site for paths in discovery.reached.values() for path in paths for link in path[1:-1]}
     calls: dict[Path, ProviderCall] = {}
     for function, sends in discovery.sends.items():
         for send in sends:
             path = send.path[1:]
             if send.role == "undecided" or (path in continued and not _is_own_entry(function)):
+                continue
+            if send.is_guessed and send.site in seen_through:
                 continue
             inner = (by_path.get(path[start:]) for start in reversed(range(len(path))))
             origin = next((found for found in inner if found and _same_purpose(found, send)), send)

@@ -1,5 +1,6 @@
 """Fault tables: what the code does when one call, reached one way, meets each fault."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from paylint.faults.state import Exit
 from paylint.faults.values import CAUSED, DOUBT, Const, Fresh, among, options
 from paylint.faults.verdicts import is_response, verdicts
 from paylint.knowledge.vocabulary import Outcome
-from paylint.program.scopes import Function
+from paylint.program.scopes import Function, Site, statements_in
 
 
 class Flow:
@@ -143,6 +144,9 @@ class Cell:
     @cached_property
     def final_writes(self) -> list[Event]:
         """The states that records are left in, including those written before the call."""
+        if not self.run.endings:
+            # A worker's endless loop.
+            return self.after(Kind.WRITE)
         found = {event for ending in self.run.endings for event in ending.state.writes}
         return [event for event in self.run.log if event in found]
 
@@ -209,7 +213,9 @@ class Cell:
 
     @property
     def _fails_whatever_the_test(self) -> bool:
-        return all(ending.state.all_failed or self._only_returns_failure(ending) for ending in self.run.endings)
+        return bool(self.run.endings) and all(
+            ending.state.all_failed or self._only_returns_failure(ending) for ending in self.run.endings
+        )
 
     def _only_returns_failure(self, ending: Exit) -> bool:
         return len(list(self._returned_failures(ending))) == len(options(ending.value))
@@ -277,13 +283,30 @@ class Cell:
             else (self.flow.send.operation,)
         )
         found = []
-        for event in self.effects(Kind.SEND, Kind.RESEND):
-            if event.send and event.send.operation in moving:
-                kinds = {each.kind for each in self.new_in(event)}
-                is_other = event.kind is Kind.SEND and "item" not in kinds and self.is_peculiar(event)
-                if ("provider" in kinds or is_other) and not self._contradicts_first_attempt(event):
-                    found.append(event)
+        caused = self.effects(Kind.SEND)
+        for event in self.after(Kind.SEND, Kind.RESEND):
+            if event.send and event.send.operation in moving and not is_doubtful(event):
+                new = self.new_in(event)
+                loops = [each.site for each in new if each.kind == "provider" and _stops_on_success(each.site)]
+                if loops and self.is_peculiar(event):
+                    found.append(
+                        replace(event, site=next(each for each in event.statements if each.scope is loops[0].scope))
+                    )
+                elif event in caused and not any(each.kind in ("item", "provider") for each in new):
+                    if (
+                        self.is_peculiar(event)
+                        and self._follows_fault(event)
+                        and not self._contradicts_first_attempt(event)
+                    ):
+                        found.append(event)
         return found
+
+    def _follows_fault(self, event: Event) -> bool:
+        """In the handler or branch itself, or in the straight line after it; not at some later stage of the work."""
+        later = [guard for guard in event.guards if guard.after_fault]
+        return any(guard.by_fault for guard in later) or not any(
+            guard.depth <= 0 or guard.site.scope in self.flow.functions for guard in later if not guard.decided
+        )
 
     def _contradicts_first_attempt(self, event: Event) -> bool:
         """It needs a test to go the other way than it went before the fault, for no reason."""
@@ -372,6 +395,11 @@ def newly_made(first: Iterable[Fresh], later: Iterable[Fresh]) -> list[Fresh]:
 
 def is_doubtful(event: Event) -> bool:
     return DOUBT in event.origins or any(guard.doubtful for guard in event.guards)
+
+
+def _stops_on_success(loop: Site) -> bool:
+    """A loop over alternatives leaves when one works; a loop over sellers or accounts pays them all."""
+    return any(isinstance(each, ast.Break | ast.Return) for each in statements_in(getattr(loop.node, "body", [])))
 
 
 def _tests_reply(event: Event) -> bool:

@@ -6,7 +6,7 @@ from paylint.faults.attributes import instance_of
 from paylint.faults.classes import bases
 from paylint.faults.machine import Machine
 from paylint.faults.values import Arguments, Callable, ClassRef, Thing
-from paylint.knowledge.vocabulary import words
+from paylint.knowledge.vocabulary import squash, words
 from paylint.program.scopes import Class, Function, Located, dotted
 
 MAX_IMPLEMENTATIONS = 24
@@ -25,7 +25,8 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
             :MAX_IMPLEMENTATIONS
         ]
     named = [function for function in known if _names_class(m, receiver, function)]
-    distinctive = not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1
+    is_private = name.startswith("_") and len(known) == 1
+    distinctive = is_private or not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1
     on_provider = any(
         m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part)
         for part in receiver.split()
@@ -38,9 +39,25 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         if distinctive or (on_provider and not m.vocabulary.is_one("common_methods", name))
     ]
     on_stack = [frame.scope for frame in m.frame.stack()]
-    chosen = plugins if on_provider and plugins else named or plugins
+    chosen = _meant_here(m, plugins if on_provider and plugins else named or plugins, written)
     # A facade hands over to the implementations, not to itself.
     return [_bound(each, callee.owner) for each in chosen if each not in on_stack][:MAX_IMPLEMENTATIONS]
+
+
+def _meant_here(m: Machine, candidates: list[Function], written: str) -> list[Function]:
+    """Code that belongs to one plug-in, by its folder or its name, calls that plug-in."""
+    if len(candidates) < 2:
+        return candidates
+    scope = m.frame.scope
+    folder = scope.module.path.rpartition("/")[0]
+    if m.vocabulary.has("provider_names", folder.rpartition("/")[2]):
+        return [each for each in candidates if each.module.path.startswith(f"{folder}/")] or candidates
+    caller = squash(f"{scope.qualname} {written}")
+    for each in m.world.program.functions_named(candidates[0].name):
+        telling = words(each.owner.name)[:-1] if each.owner else ()
+        if len(telling) > 1 and "".join(telling) in caller:
+            return [each] if each in candidates else []
+    return candidates
 
 
 def _is_related(m: Machine, function: Function, cls: Class) -> bool:
@@ -53,15 +70,17 @@ def _names_class(m: Machine, receiver: str, function: Function) -> bool:
     """`payment.refund()` and `Payment.refund`; `mpesa_client.send()` and `MpesaClient.send`."""
     assert function.owner
     own = [word.removesuffix("s") for word in words(function.owner.name)]
+    is_common = m.vocabulary.is_one("common_methods", function.name)
+    # `client.post()` in a file that knows no HTTP library, beside the project's own client.
+    here = m.frame.scope.module
+    is_wrapper = here.path.rpartition("/")[0] == function.module.path.rpartition("/")[0] and not any(
+        profile.http and not set(profile.imports).isdisjoint(here.bindings) for profile in m.world.knowledge.profiles
+    )
     for part in receiver.split():
         said = [word.removesuffix("s") for word in words(part) if word not in ("get", "self")]
         telling = [word for word in said if not m.vocabulary.is_one("http_objects", word)]
         is_its_name = said and (said[-1] == own[-1] or m.vocabulary.has("provider_names", part))
-        if (
-            is_its_name
-            and set(said) <= set(own)
-            and (telling or not m.vocabulary.is_one("common_methods", function.name))
-        ):
+        if is_its_name and set(said) <= set(own) and (telling or not is_common or is_wrapper):
             return True
     return False
 

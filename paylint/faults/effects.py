@@ -159,6 +159,17 @@ def _create(
         store_field(
             m, node, subject, field, value, record.tagged({Fresh(m.next_serial(), "row", m.site(node), subject)})
         )
+    kinds = [
+        text_of(value)
+        for name, value in fields.items()
+        if isinstance(value, Const) and words(name)[-1:] in (("type",), ("kind",))
+    ]
+    if (
+        any(guard.by_fault for guard in m.state.guards)
+        and amount
+        and any(m.vocabulary.has("reversal_entries", kind) for kind in kinds)
+    ):
+        m.record(Kind.UNDO, node, subject=f"a {subject} gives the money back")
     if m.vocabulary.ends_with("fulfil_calls", subject) and not once:
         m.record(Kind.FULFIL, node, subject=f"a {subject} is created", origins=origins)
 
@@ -196,7 +207,10 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
     function = node.func if isinstance(node, ast.Call) else None
     path = dotted(function) or name
     subject = subject_of(m, getattr(function, "value", None), receiver)
-    if any(
+    if m.state.faulted and vocabulary.has("notice_words", path) and vocabulary.has("failure_pages", path):
+        if not vocabulary.has("staff_words", path):
+            m.record(Kind.TELL, node, subject=path.removesuffix(".delay").rpartition(".")[2].replace("_", " "))
+    elif any(
         vocabulary.ends_with("message_calls", part) or vocabulary.starts_with("message_calls", part)
         for part in path.split(".")[-2:]
     ):

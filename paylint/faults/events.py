@@ -117,6 +117,11 @@ class Send:
     def site(self) -> Site:
         return self.path[-1].site
 
+    @property
+    def is_guessed(self) -> bool:
+        """Recognised by names alone, on an object whose type a caller may know."""
+        return not self.callee.library and not self.profile.calls
+
 
 @dataclass(eq=False, slots=True)
 class Answer(Origin):

@@ -51,7 +51,11 @@ def is_main(m: Machine, callee: Callable, arguments: Arguments, node: Located) -
     if not sends or callee.carries:
         return _carries(m, callee)
     # What a function sends is known, unless it depends on its caller. What it then does is not.
-    return any(send.role == "undecided" for send in sends) or (m.effects and not m.is_baseline and _only_reads(sends))
+    return (
+        (not m.effects or m.state.faulted)
+        and any(send.role == "undecided" or (send.is_guessed and len(send.path) < 5) for send in sends)
+        or (m.effects and not m.is_baseline and _only_reads(sends))
+    )
 
 
 def _only_reads(sends: list[Send]) -> bool:
@@ -102,7 +106,7 @@ def is_worth_following(m: Machine, callee: Callable, arguments: Arguments, node:
     thorough = (m.state.faulted or not m.plan) and m.effects and not m.is_baseline and (tainted or acts)
     if frame.side >= SIDE_DEPTH[thorough] - (m.state.faulted and not thorough):
         return False
-    if function.length > _SIDE_LENGTH[thorough or acts]:
+    if function.length > _SIDE_LENGTH[thorough or acts or (frame.relevant is not None and not frame.side)]:
         return False
     return acts or (tainted and not _is_delivery(m, function.name) and frame.side < 3) or is_result_needed(m, node)
 
@@ -113,7 +117,9 @@ def _is_named_to_act(m: Machine, name: str) -> bool:
 
 def _is_delivery(m: Machine, name: str) -> bool:
     """Mail and notifications are judged by their names and arguments."""
-    return m.vocabulary.has("delivery_words", name)
+    return m.vocabulary.has("delivery_words", name) or (
+        name.startswith("send_") and name.endswith(("message", "notification"))
+    )
 
 
 def is_beside_the_point(m: Machine, name: str, node: ast.Call) -> bool:
@@ -128,7 +134,7 @@ def is_beside_the_point(m: Machine, name: str, node: ast.Call) -> bool:
     )
     return (
         is_own
-        and not (m.effects and _is_named_to_act(m, name))
+        and not (m.effects and (_is_named_to_act(m, name) or _is_delivery(m, name)))
         and not is_result_needed(m, node)
         and not m.leads_to_target([node])
     )

@@ -57,8 +57,22 @@ class Interpreter(Machine):
             if before_fault and not before_fault.rehearsed and self.leads_to_target([statement]):
                 before_fault.snapshots[frame.depth, body[0]] = (statement, self.snapshot())
             frame.statement = statement
-            if run := _STATEMENTS.get(type(statement)):
+            run = _STATEMENTS.get(type(statement))
+            if run and before_fault and not self.target and self._precedes_target(statement, body):
+                self._pass_through(run, statement)
+            elif run:
                 run(self, statement)
+
+    def _precedes_target(self, statement: ast.stmt, body: Sequence[ast.stmt]) -> bool:
+        return not self.leads_to_target([statement]) and self.leads_to_target(body)
+
+    def _pass_through(self, run: Action[[Machine, Any], None], statement: ast.stmt) -> None:
+        """The send is known to be made, so a check before it that seems always to fail has been misread."""
+        before = self.state.copy()
+        try:
+            run(self, statement)
+        except DeadEnd:
+            self.state = before
 
     def assign(self, target: ast.expr, value: Value) -> None:
         statements.assign(self, target, value)

@@ -21,6 +21,10 @@ def invites_retry(m: Machine, text: str) -> bool:
     return _says(m, "retry_phrases", text)
 
 
+def says_failure(m: Machine, text: str) -> bool:
+    return _says(m, "failure_phrases", text)
+
+
 def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     """Mark a string that would mislead a person, so that it is noticed if it reaches one."""
     if not (m.state.faulted and isinstance(value, Const) and isinstance(value.value, str)) or among(
@@ -28,7 +32,7 @@ def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     ):
         return value
     text = str(value.value)
-    if " " not in text.strip() or not (invites_retry(m, text) or _says(m, "failure_phrases", text)):
+    if " " not in text.strip() or not (invites_retry(m, text) or says_failure(m, text)):
         return value
     if _says(m, "caution_phrases", text):
         return value

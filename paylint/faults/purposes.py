@@ -121,8 +121,8 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
     last = segments[-1] if segments else ""
     found = _of_phrase(evidence, last, " ".join(segments[:-1])) if last else None
     # To an existing payment's own address goes a change of its details.
-    is_update = method == "PATCH" or (evidence.address.rstrip("/").endswith("}") and last in ("payments", "charges"))
-    if found == Purpose("money", "charge") and is_update:
+    names_one = evidence.address.rstrip("/").endswith("}") and (method == "PUT" or last in ("payments", "charges"))
+    if found and found.operation in ("charge", "payout") and (method == "PATCH" or names_one):
         return OTHER
     if (
         found is None
@@ -152,7 +152,12 @@ def _segments(url: str) -> list[str]:
 
 def _of_read(evidence: Evidence, segments: list[str]) -> Purpose | None:
     vocabulary = evidence.vocabulary
-    names = [*segments, *(function.name for function in evidence.stack[:3])]
+    asking = [
+        function.name
+        for function in evidence.stack[:3]
+        if not segments or vocabulary.has("lookup_words", function.name)
+    ]
+    names = [*segments, *asking]
     if (
         segments
         and vocabulary.ends_with("harmless_words", segments[-1])
@@ -281,6 +286,8 @@ def is_action(vocabulary: Vocabulary, name: str) -> bool:
 
 def may_be_provider_method(vocabulary: Vocabulary, name: str) -> bool:
     """A first, cheap look at the name of a method."""
+    if name == "raise_for_status":
+        return False
     if vocabulary.ends_with("harmless_words", name) and len(words(name)) > 1 and not is_action(vocabulary, name):
         return False
     names_payment = vocabulary.first_of(_OPERATION_LISTS, name) or vocabulary.has("state_fields", name)

@@ -189,6 +189,8 @@ def _looks_like_request(m: Machine, written: str, callee: Thing, arguments: Argu
     verb = next((word for word in words(name) if word in (*_VERBS, "request")), None)
     if verb is None or (name != verb and "request" not in name) or not arguments.values():
         return False
+    if callee.name.startswith("_") and m.world.program.functions_named(callee.name):
+        return False
     address = text_of(arguments.get("url", 1 if name == "request" else 0))
     has_address = "/" in address or address.lower().endswith(("url}", "endpoint}", "path}", "uri}", "url()}"))
     on_client = any(m.vocabulary.ends_with("http_objects", owner) for owner in written.split(".")[:-1])

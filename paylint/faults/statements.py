@@ -15,6 +15,7 @@ from paylint.faults.machine import DeadEnd, Machine
 from paylint.faults.names import library
 from paylint.faults.state import State
 from paylint.faults.values import (
+    FAULT,
     NONE,
     OPEN,
     Arguments,
@@ -30,6 +31,7 @@ from paylint.faults.values import (
     among,
     either,
     options,
+    text_of,
     unknown,
 )
 from paylint.faults.verdicts import verdicts
@@ -68,6 +70,15 @@ def _part(m: Machine, value: Value, index: int, count: int) -> Value:
 
 def _assign(m: Machine, node: ast.Assign) -> None:
     value = m.chosen(m.eval(node.value))
+    name = getattr(node.targets[0], "id", "")
+    if (
+        name.endswith("_url")
+        and isinstance(value, Thing | Either)
+        and "/" not in text_of(value)
+        and "url" not in text_of(value).lower()
+    ):
+        # `capture_url = link["href"]`: the variable is all that says what the address is for.
+        value = Thing(name, (node, name), value.origins)
     for target in node.targets:
         m.assign(target, value)
 
@@ -102,18 +113,13 @@ def with_verdict(m: Machine, node: ast.Return | ast.Raise, value: Value) -> Valu
     verdict = verdicts(m, value)[0]
     if not verdict or not verdict.outcome.is_failure:
         return value
-    if any(found.event.kind is Kind.WRITE for found in among(value.origins, Pending)):
-        return value
+    made = [found.event for found in among(value.origins, Pending) if found.event.kind is Kind.WRITE]
     details = {"outcome": verdict.outcome, "state": verdict.state, "spelling": verdict.spelling}
-    event = m.event(Kind.WRITE, node, returned=True, origins=value.origins, **details)
-    if (
-        m.frame.side < 2
-        and isinstance(node, ast.Return)
-        and not isinstance(value, Const)
-        and "HTTP" not in verdict.spelling
-    ):
+    event = made[0] if made else m.event(Kind.WRITE, node, returned=True, origins=value.origins, **details)
+    is_result = isinstance(node, ast.Return) and not isinstance(value, Const) and "HTTP" not in verdict.spelling
+    if m.frame.on_path and is_result:
         m.add(replace(event, kind=Kind.VERDICT))
-    return value.tagged({Pending(event.serial, event)})
+    return value if made else value.tagged({Pending(event.serial, event)})
 
 
 def _described(m: Machine, node: ast.Return, value: Value) -> str:
@@ -147,6 +153,9 @@ def _raise(m: Machine, node: ast.Raise) -> None:
         if node.exc and (classes := error_classes(m, error)):
             m.note(node, f"raised {'again ' if m.frame.handling else ''}as {error_label(classes[0])}")
     state = m.state
+    if any(guard.by_fault for guard in state.guards):
+        # It stands for the fault from here on, so a test of it that cannot be decided is a doubt.
+        error = error.tagged({FAULT})
     for option in options(error):
         if not isinstance(option, Const) or not isinstance(error, Either):
             m.state = state.copy()

@@ -55,7 +55,8 @@ def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) 
         return perform(m, send, node)
     if (value := _library_object(m, callee, arguments, node)) is not None:
         return value
-    if found := implementations(m, callee, arguments, node):
+    is_target = m.plan is not None and m.plan.path[-1].site.node is node
+    if not is_target and (found := implementations(m, callee, arguments, node)):
         return call_any(m, found, arguments, node)
     written = dotted(node.func) if isinstance(node, ast.Call) else callee.path
     if effects.is_quiet(m, written):

@@ -4,10 +4,18 @@ from typing import NamedTuple
 
 from paylint.faults.conditions import outcome_of
 from paylint.faults.machine import Machine
+from paylint.faults.messages import says_failure, words_in
 from paylint.faults.values import Const, Either, Seq, Table, Thing, Value, constant, number, options, text_of
 from paylint.knowledge.vocabulary import Outcome, words
 
-_STATUS_CLASSES = {"BadRequest": 400, "Forbidden": 403, "NotFound": 404, "NotAllowed": 405, "ServerError": 500}
+_STATUS_CLASSES = {
+    "ValidationError": 400,
+    "BadRequest": 400,
+    "Forbidden": 403,
+    "NotFound": 404,
+    "NotAllowed": 405,
+    "ServerError": 500,
+}
 _REFUSALS = (400, 402, 422)
 
 
@@ -58,7 +66,7 @@ def _verdict(m: Machine, value: Value, depth: int) -> Verdict | None:
             if constant(part) is not False
             and (getattr(part, "label", "") or not isinstance(part, Const) or " " not in str(part.value))
         ]
-        return _with_status(_strongest(parts), number(value.items[-1]))
+        return _with_status(m, value, _strongest(parts), number(value.items[-1]))
     if isinstance(value, Table):
         return _of_fields(m, m.entries(value), depth)
     return _of_object(m, value, depth) if isinstance(value, Thing) else None
@@ -100,7 +108,7 @@ def _of_object(m: Machine, thing: Thing, depth: int) -> Verdict | None:
     payloads += [
         Verdict(Outcome.FAILURE, f'the page "{page}"') for page in pages if m.vocabulary.has("failure_pages", page)
     ]
-    return _with_status(_strongest([*payloads, _of_fields(m, arguments.keywords, depth)]), http_status(thing))
+    return _with_status(m, thing, _strongest([*payloads, _of_fields(m, arguments.keywords, depth)]), http_status(thing))
 
 
 def http_status(response: Value) -> float | None:
@@ -124,14 +132,23 @@ def _by_name(m: Machine, name: str) -> Verdict | None:
     return Verdict(outcome, f"{name}()") if outcome and named else None
 
 
-def _with_status(verdict: Verdict | None, status: float | None) -> Verdict | None:
+def _with_status(m: Machine, response: Value, verdict: Verdict | None, status: float | None) -> Verdict | None:
+    """A refusal's status says that the payment failed. A 5xx says so only if its words do."""
     if status == 202:
         return Verdict(Outcome.PROCESSING, "HTTP 202")
-    return verdict or (Verdict(Outcome.FAILURE, f"HTTP {status:.0f}") if status in _REFUSALS else None)
+    if verdict or status is None or status < 400:
+        return verdict
+    says_so = status in _REFUSALS or any(says_failure(m, said.subject) for said in words_in(m, [response]))
+    return Verdict(Outcome.FAILURE, f"HTTP {status:.0f}") if says_so else None
 
 
 def is_response(m: Machine, value: Value) -> bool:
     """An HTTP response of the project's own, or an exception that becomes one."""
     if not isinstance(value, Thing) or value.arguments is None or value.exact:
         return False
-    return m.vocabulary.ends_with("reply_calls", value.name) or value.name.startswith("HttpResponse")
+    return (
+        m.vocabulary.ends_with("reply_calls", value.name)
+        or value.name.startswith("HttpResponse")
+        or value.path.startswith("rest_framework.")
+        and value.name == "ValidationError"
+    )

@@ -3,13 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from paylint.analysis.advice import (
-    consequence,
-    finding,
-    open_state,
-)
+from paylint.analysis.advice import consequence, finding, open_state
 from paylint.analysis.keys import lacks_key
-from paylint.analysis.repeats import is_resolver, repeats
+from paylint.analysis.repeats import is_resolver, repeats, selected_outcomes
 from paylint.analysis.tables import Flow
 from paylint.faults.events import Kind
 from paylint.faults.injection import AMBIGUOUS_FAULTS
@@ -21,34 +17,31 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell in code.cells(*AMBIGUOUS_FAULTS):
-        caught = cell.after(Kind.CATCH)
-        if (
-            caught
-            and _only_logs(caught[-1].site)
-            and cell.leaves_no_trace
-            and not is_resolver(cell.flow)
-            and not _is_replayed(cell.flow)
-        ):
-            handler = caught[-1].site
-            site = (
-                handler._replace(node=handler.node.body[0]) if isinstance(handler.node, ast.ExceptHandler) else handler
-            )
-            message = f"{cell.injection.words} is caught and nothing records it, but {consequence(cell.flow.send)}"
-            help = f"save {open_state(code)} before the call or in this handler, so that something settles it later"
-            yield finding("PAY105", site, message, help, caught[-1].trail, call)
+        for caught in cell.after(Kind.CATCH)[-1:]:
+            if _only_logs(caught.site) and cell.leaves_no_trace and not _is_taken_up_again(cell.flow):
+                handler = caught.site.node
+                site = caught.site._replace(node=handler.body[0] if isinstance(handler, ast.ExceptHandler) else handler)
+                message = f"{cell.injection.words} is caught and nothing records it, but {consequence(cell.flow.send)}"
+                help = f"save {open_state(code)} before the call or in this handler, so that something settles it later"
+                yield finding("PAY105", site, message, help, caught.trail, call)
 
 
 def _only_logs(handler: Site) -> bool:
     """It sets no variable and returns no value, by which a caller could learn of the error."""
-    if not isinstance(handler.node, ast.ExceptHandler):
+    for statement in statements_in(handler.node.body) if isinstance(handler.node, ast.ExceptHandler) else ():
+        returns_value = isinstance(statement, ast.Return) and ast.unparse(statement) not in ("return", "return None")
+        if returns_value or isinstance(statement, ast.Assign):
+            return False
+    return True
+
+
+def _is_taken_up_again(flow: Flow) -> bool:
+    """The record was found in an open state and stays in it, or a job will replay it under the same key."""
+    is_named_resolver = flow.world.knowledge.vocabulary.has("resolver_words", flow.entry.module.name)
+    if (
+        is_named_resolver
+        or is_resolver(flow)
+        or any(outcome and outcome.is_open for outcome in selected_outcomes(flow))
+    ):
         return True
-    return not any(
-        isinstance(each, ast.Assign)
-        or (isinstance(each, ast.Return) and each.value and ast.unparse(each.value) != "None")
-        for each in statements_in(handler.node.body)
-    )
-
-
-def _is_replayed(flow: Flow) -> bool:
-    """A job takes the record up again under the same key."""
     return not lacks_key(flow.send) and any(each.by_schedule for each in repeats(flow))
