@@ -1,13 +1,13 @@
 """A filter that rewrites Python 3.11 to 3.14 syntax as 3.10, keeping every statement on its line.
 
-Run as a script by `parsing`, with the folders to import libcst from as its arguments.
+Run as a script by `parsing`, with further folders that libcst may be installed in as its arguments.
 """
 
 import ast
 import sys
 
 if __name__ == "__main__":
-    sys.path[:0] = sys.argv[1:]
+    sys.path += sys.argv[1:]
 
 import libcst as cst
 
@@ -27,7 +27,8 @@ def _rewrite(node: cst.CSTNode) -> cst.CSTNode:
             continued = cst.SimpleWhitespace("\\\n" * _breaks(dropped))
             return node.with_changes(type_parameters=None, whitespace_after_name=continued)
         case cst.TypeAlias():
-            return cst.Assign([cst.AssignTarget(node.name)], node.value)
+            continued = cst.SimpleWhitespace("\\\n" * (_breaks(node) - _breaks(node.value)))
+            return cst.Assign([cst.AssignTarget(node.name, continued)], node.value, node.semicolon)
         case cst.ExceptHandler(type=cst.Tuple(lpar=()) as classes):
             return node.with_changes(type=classes.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()]))
         case cst.TryStar():
@@ -72,4 +73,6 @@ def _breaks(node: cst.CSTNode) -> int:
 
 
 if __name__ == "__main__":
+    # libcst's own check of adjacent strings fails on template strings.
+    cst.ConcatenatedString._validate = lambda self: None  # type: ignore[method-assign]
     sys.stdout.buffer.write(cst.parse_module(sys.stdin.buffer.read().decode()).visit(OlderSyntax()).code.encode())

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from importlib.util import decode_source
+from pathlib import Path
 
 MAX_LINE_LENGTH = 200_000
 _REWRITE_SECONDS = 60
@@ -15,7 +16,12 @@ class Unparsable(Exception):
 
 
 def parse(content: bytes) -> tuple[ast.Module, str]:
-    """The tree and the text. Syntax newer than this interpreter is rewritten first, line for line."""
+    """The tree and the text."""
+    text = decode(content)
+    return parse_text(text), text
+
+
+def decode(content: bytes) -> str:
     if b"\0" in content:
         raise Unparsable("holds a NUL byte: a binary file, or text saved as UTF-16")
     try:
@@ -25,17 +31,22 @@ def parse(content: bytes) -> tuple[ast.Module, str]:
     # Before 3.11 the interpreter can crash on a very long expression instead of raising.
     if len(text) > MAX_LINE_LENGTH and max(map(len, text.split("\n"))) > MAX_LINE_LENGTH:
         raise Unparsable(f"has a line longer than the limit of {MAX_LINE_LENGTH:,} characters")
+    return text
+
+
+def parse_text(text: str) -> ast.Module:
+    """Syntax newer than this interpreter is rewritten first, line for line."""
     try:
-        return _tree(text), text
+        return parse_as_written(text)
     except SyntaxError as error:
         refusal = Unparsable(f"syntax error on line {error.lineno}: {error.msg}")
     try:
-        return _tree(_in_older_syntax(text)), text
+        return parse_as_written(_in_older_syntax(text))
     except (SyntaxError, subprocess.SubprocessError):
         raise refusal from None
 
 
-def _tree(text: str) -> ast.Module:
+def parse_as_written(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -46,7 +57,7 @@ def _tree(text: str) -> ast.Module:
 
 def _in_older_syntax(text: str) -> str:
     # A process of its own, because libcst's parser can crash. `-I` keeps the checked project off its import path.
-    script = __file__.replace("parsing.py", "older_syntax.py")
-    command = [sys.executable, "-I", script, *filter(None, sys.path[1:])]
+    installed = [folder for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")]
+    command = [sys.executable, "-I", str(Path(__file__).with_name("older_syntax.py")), *installed]
     done = subprocess.run(command, input=text.encode(), capture_output=True, check=True, timeout=_REWRITE_SECONDS)
     return done.stdout.decode()
