@@ -71,7 +71,7 @@ def _sets_up(text: str) -> bool:
 
 def _sources(configs: Configs, markers: tuple[bytes, ...]) -> dict[str, None]:
     """Scripts that people wrote for customers: no bundle, vendored library or test."""
-    paths = (path for path in configs.find(*_NAMES, containing=markers) if not _NOT_SOURCE.search(path))
+    paths = (path for path in configs.find(*_NAMES) if not _NOT_SOURCE.search(path) and configs.holds(path, markers))
     return dict.fromkeys(
         path
         for path in paths

@@ -1,100 +1,142 @@
 """Tells from source text alone where a call to a provider may be, so that the rest need not be parsed."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from paylint.faults.purposes import may_be_provider_method
 from paylint.knowledge.library import Knowledge
+from paylint.program.searches import line_numbers, plainly_saved
 
-# Searched for in reversed text, where a call starts with its bracket, which a regular expression finds quickly.
-_CALL_BACKWARDS = re.compile(r"([(,]\w+(?:\.\s*(?:\)[^()\n]{0,60}\(|\][^\[\n]{0,40}\[)?\w*){0,5})")
-_HTTP_VERBS = {"post", "put", "patch", "request", "stream", "urlopen"}
-_IMPORTED_VERBS = ("from requests import", "from httpx import", "from urllib.request import")
-_NOT_CLIENTS = {"objects", "router", "app", "bp", "blueprint", "super", "settings", "cleaned_data"}
-_ALWAYS = ("",)
-_HTTP_HELPERS = re.compile(r"make_\w*request|_?(?:post|get)_request|\w*_make_request")
-_VARIABLE_VERB = re.compile(
-    r"getattr\((?:requests|httpx|\S*(?:ession|lient)),|= *\S*(?:requests|httpx|ession|lient)\.post\b"
-)
+# Calls are sought in reversed text, where they start with a bracket, which a regular expression finds quickly.
+# A comma in its place is a function that is passed on, to be called by another.
+_NAME_BACKWARDS = re.compile(r"[(,]\w+\.?")
+_CALL_BACKWARDS = re.compile(r"[(,]\w+(?:\.\s*(?:\)[^()\n]{0,60}\(|\][^\[\n]{0,40}\[)?\w*){0,5}")
+_DEF_BACKWARDS = "def "[::-1]
+_BRACKETS_AND_SPACE = re.compile(r"\([^()]*\)|\[[^\]]*\]|\s")
+
+_HTTP_VERBS = frozenset({"post", "put", "patch", "request", "stream", "urlopen"})
+_VERBS_OF_HTTP_OBJECTS = _HTTP_VERBS | {"get", "send"}
+_HTTP_HELPER = re.compile(r"make_\w*request|_?(?:post|get)_request|\w*_make_request")
+_NOT_CLIENTS = frozenset({"objects", "router", "app", "bp", "blueprint", "super", "settings", "cleaned_data"})
+_RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "session_words", "delivery_records")
+_PROVIDERS = ("provider_objects", "maybe_provider_objects", "provider_names")
+
+_VERB_BY_NAME = re.compile(r"getattr\((?:requests|httpx|\S*(?:ession|lient)),")
+_POST_OF_CLIENT = re.compile(r"\.post\b(?:(?<=requests\.post)|(?<=(?:httpx|lient)\.post)|(?<=ession\.post))")
+_ASSIGNED_BACKWARDS = re.compile(r"\S* *=")
+
+# Regular expressions, of which a file's lower-case text must match one for a call in it to be a send.
+Hints = tuple[str, ...]
+_NEVER: Hints = ()
+_ALWAYS: Hints = ("",)
+_IMPORTS_A_VERB: Hints = (r"from (?:requests|httpx|urllib\.request) import",)
 
 
 class Sieve:
     def __init__(self, knowledge: Knowledge) -> None:
         self._vocabulary = knowledge.vocabulary
-        self._sdks: dict[str, list[str]] = {}
+        self._sdks_by_method: dict[str, Hints] = {}
         for profile in knowledge.profiles:
-            hints = [name.partition(".")[0].lower() for name in profile.imports] or [""]
+            packages = tuple(re.escape(name.partition(".")[0].lower()) for name in profile.imports) or _ALWAYS
             for method in profile.methods:
-                self._sdks.setdefault(method, []).extend(hints)
-        unprofiled = [
-            name
-            for name in self._vocabulary.lists["provider_names"]
-            if name not in " ".join(knowledge.by_import).lower()
-        ]
-        self._unprofiled_sdks = [f"{keyword} {name}" for name in unprofiled for keyword in ("import", "from")]
-        self._judge = cache(self._hints_for)
+                self._sdks_by_method[method] = self._sdks_by_method.get(method, _NEVER) + packages
+        profiled = " ".join(knowledge.by_import).lower()
+        others = "|".join(re.escape(name) for name in self._vocabulary.lists["provider_names"] if name not in profiled)
+        self._imports_unprofiled_sdk: Hints = (f"import (?:{others})", f"from (?:{others})") if others else _NEVER
+        # The same names and calls come up in file after file.
+        self._is_promising = cache(self._judge_name)
+        self._hints_for = cache(self._judge_call)
         self.may_send = cache(self._may_send)
-
-    def _may_send(self, text: str) -> bool:
-        calls = _CALL_BACKWARDS.findall(text[::-1])
-        return any(self._judge(call) for call in calls) or bool(_VARIABLE_VERB.search(text))
 
     def lines_in(self, content: bytes) -> list[int]:
         """The lines of a file that may hold a send."""
-        text = content.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
+        content = plainly_saved(content)
+        text = content.decode("latin-1")
         lowered, backwards = text.lower(), text[::-1]
-        mentions = cache(lowered.__contains__)
-        calls = {call for call in set(_CALL_BACKWARDS.findall(backwards)) if any(map(mentions, self._judge(call)))}
-        offsets = (
-            [
-                len(text) - match.start()
-                for match in _CALL_BACKWARDS.finditer(backwards)
-                if match[1] in calls and not backwards.startswith(" fed", match.end())
-            ]
-            if calls
-            else []
-        )
-        if "getattr(" in text or ".post" in text:
-            offsets += [match.start() for match in _VARIABLE_VERB.finditer(text)]
-        lines, line, position = [], 1, 0
-        for offset in sorted(offsets):
-            line, position = line + text.count("\n", position, offset), offset
-            lines.append(line)
-        return lines
+        mentions = cache(lambda hint: re.search(hint, lowered))
+        offsets = [
+            len(text) - call.start()
+            for call in self._promising_calls(backwards)
+            if any(map(mentions, self._hints_for(call[0]))) and not backwards.startswith(_DEF_BACKWARDS, call.end())
+        ]
+        return list(line_numbers(content, sorted([*offsets, *_verbs_in_variables(text, backwards)])))
 
-    def _hints_for(self, backwards: str) -> tuple[str, ...]:
-        """What a file must mention for this call to be a send. Nothing where it cannot be; "" where it always may."""
-        *owners, name = re.sub(r"\([^()]*\)|\[[^\]]*\]|\s", "", backwards[:0:-1]).split(".")
-        is_called = backwards[0] == "("
-        if _HTTP_HELPERS.fullmatch(name):
-            return _ALWAYS
-        if not owners:
-            plain = _IMPORTED_VERBS if name in (*_HTTP_VERBS, "get") else self._sdks.get(name, ())
-            is_taught = "" in plain
-            return tuple(plain) if is_called and (plain is _IMPORTED_VERBS or is_taught or name[:1].isupper()) else ()
-        if not _NOT_CLIENTS.isdisjoint(owners) or owners[-2:] == ["request", "session"] or "sentry" in owners[0]:
-            return ()
-        vocabulary = self._vocabulary
-        on_http = vocabulary.ends_with("http_objects", owners[-1]) and "cart" not in owners[-1]
-        if (name in _HTTP_VERBS and (on_http or (is_called and name != "request"))) or (
-            on_http and name in ("get", "send")
-        ):
-            return _ALWAYS
-        is_general = vocabulary.is_one("common_methods", name) or name == "all"
-        records = ("payment_records", "maybe_payment_records", "payable_records", "session_words", "delivery_records")
-        if (
-            is_general
-            and name not in ("execute", "search", "retrieve")
-            and not vocabulary.first_of(records, " ".join(owners[-2:]))
-        ):
-            return ()
-        sdks = self._sdks.get(name.removesuffix("_async"), ())
-        kinds = ("provider_objects", "maybe_provider_objects", "provider_names")
-        on_provider = any(
-            (vocabulary.ends_with(kind, owner) and not owner.endswith("s")) or owner.endswith("pay")
-            for kind in kinds
-            for owner in owners[-3:]
+    def _may_send(self, text: str) -> bool:
+        """Whether a piece of code could hold a send, whatever the rest of its file says."""
+        backwards = text[::-1]
+        calls = self._promising_calls(backwards)
+        return any(self._hints_for(call[0]) for call in calls) or bool(_verbs_in_variables(text, backwards))
+
+    def _promising_calls(self, backwards: str) -> Iterator[re.Match[str]]:
+        """Most calls are ruled out by their last name, which is far cheaper than reading what they are called on."""
+        for name in filter(self._is_promising, set(_NAME_BACKWARDS.findall(backwards))):
+            start = backwards.find(name)
+            while start >= 0:
+                call = _CALL_BACKWARDS.match(backwards, start)
+                if call and (name.endswith(".") or call[0] == name):
+                    yield call
+                start = backwards.find(name, start + 1)
+
+    def _judge_name(self, backwards: str) -> bool:
+        if not backwards.endswith("."):
+            return bool(self._judge_call(backwards))
+        name = backwards[-2:0:-1]
+        return (
+            name in _VERBS_OF_HTTP_OBJECTS
+            or name.removesuffix("_async") in self._sdks_by_method
+            or bool(_HTTP_HELPER.fullmatch(name))
+            or may_be_provider_method(self._vocabulary, name)
         )
-        if on_provider and (sdks or may_be_provider_method(vocabulary, name)):
+
+    def _judge_call(self, backwards: str) -> Hints:
+        written, is_called = backwards[:0:-1], backwards[0] == "("
+        *owners, name = _BRACKETS_AND_SPACE.sub("", written).split(".") if "." in written else [written]
+        if _HTTP_HELPER.fullmatch(name):
             return _ALWAYS
-        return (*sdks, *self._unprofiled_sdks) if may_be_provider_method(vocabulary, name) else tuple(sdks)
+        if owners:
+            return self._judge_method(owners, name, is_called)
+        return self._judge_function(name) if is_called else _NEVER
+
+    def _judge_function(self, name: str) -> Hints:
+        if name in _HTTP_VERBS or name == "get":
+            return _IMPORTS_A_VERB
+        sdks = self._sdks_by_method.get(name, _NEVER)
+        is_taught, is_class = "" in sdks, name[:1].isupper()
+        return sdks if is_taught or is_class else _NEVER
+
+    def _judge_method(self, owners: list[str], name: str, is_called: bool) -> Hints:
+        if not _NOT_CLIENTS.isdisjoint(owners) or owners[-2:] == ["request", "session"] or "sentry" in owners[0]:
+            return _NEVER
+        if name in _HTTP_VERBS and is_called and name != "request":
+            return _ALWAYS
+        if name in _VERBS_OF_HTTP_OBJECTS and self._is_http_object(owners[-1]):
+            return _ALWAYS
+        if self._is_general(name) and not self._vocabulary.first_of(_RECORDS, " ".join(owners[-2:])):
+            return _NEVER
+        sdks = self._sdks_by_method.get(name.removesuffix("_async"), _NEVER)
+        fits_any_provider = may_be_provider_method(self._vocabulary, name)
+        if (sdks or fits_any_provider) and any(map(self._is_provider, owners[-3:])):
+            return _ALWAYS
+        return sdks + self._imports_unprofiled_sdk if fits_any_provider else sdks
+
+    def _is_general(self, method: str) -> bool:
+        """A name such as `create`, which says nothing unless it is a payment that is created."""
+        is_common = self._vocabulary.is_one("common_methods", method) or method == "all"
+        return is_common and method not in ("execute", "search", "retrieve")
+
+    def _is_http_object(self, name: str) -> bool:
+        return self._vocabulary.ends_with("http_objects", name) and "cart" not in name
+
+    def _is_provider(self, name: str) -> bool:
+        is_one_object = not name.endswith("s")
+        return name.endswith("pay") or (
+            is_one_object and any(self._vocabulary.ends_with(kind, name) for kind in _PROVIDERS)
+        )
+
+
+def _verbs_in_variables(text: str, backwards: str) -> list[int]:
+    """The offsets of `getattr(requests, verb)` and `send = session.post`."""
+    posts = (match.start() for match in _POST_OF_CLIENT.finditer(text))
+    assigned = [offset for offset in posts if _ASSIGNED_BACKWARDS.match(backwards, len(text) - offset)]
+    return assigned + [match.start() for match in _VERB_BY_NAME.finditer(text)]

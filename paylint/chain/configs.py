@@ -51,11 +51,11 @@ class Configs:
         """
         matches = re.compile("|".join(map(translate, names))).match
         paths = (path for name, paths in self._by_plain_name.items() if matches(name) for path in paths)
-        return sorted(path for path in paths if self._holds(path, containing))
+        return sorted(path for path in paths if self.holds(path, containing))
 
     def find_plain(self, *, containing: Sequence[bytes]) -> list[str]:
         """Like `find`, for a format that is kept under any name: every file that is not plainly something else."""
-        return [path for path in self._plain_files if self._holds(path, containing)]
+        return [path for path in self._plain_files if self.holds(path, containing)]
 
     def text(self, path: str) -> str:
         """The file's text with `\\n` line ends; "" if it cannot be read, which is then reported."""
@@ -125,14 +125,15 @@ class Configs:
     def _read(self, path: str) -> bytes | None:
         return self._rendered[path] if path in self._rendered else self.sources.read(path)
 
-    def _holds(self, path: str, markers: Sequence[bytes]) -> bool:
+    def holds(self, path: str, markers: Sequence[bytes]) -> bool:
         if not markers:
             return True
+        if path in self._rendered:
+            return any(marker in self._rendered[path] for marker in markers)
         # A huge data file is nobody's config, and must not be reported as a config that could not be read.
-        if path not in self._rendered and self.sources.peek(path) is None and not _PLAINLY_CONFIG.search(path):
+        if self.sources.peek(path) is None and not _PLAINLY_CONFIG.search(path):
             return False
-        content = self._read(path) or b""
-        return any(marker in content for marker in markers)
+        return self.sources.holds(path, markers)
 
     @cached_property
     def _sorted_paths(self) -> list[str]:

@@ -10,36 +10,39 @@ import os
 import re
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import astuple
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paylint import __version__
-from paylint.checking.examining import Examination, why_unparsable
+from paylint.checking.examining import Examination
 from paylint.checking.identity import digest
 from paylint.checking.suppressions import Suppression, has_mark
 from paylint.errors import PaylintError
 from paylint.findings import Finding, Place, Step
 from paylint.loading import Service
+from paylint.program.searches import Search
 from paylint.sources.tree import SourceTree, Unreadable, read_regular_file
 from paylint.writing import write_atomically
 
 if TYPE_CHECKING:
+    from paylint.analysis.sieve import Sieve
     from paylint.project import Project
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _MAX_BYTES = 100_000_000
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}\.jsonl")
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
 class CacheEntry:
     """The one stored result for a service, a set of rules and a slot. Make it before the analysis."""
 
     def __init__(self, service: Service, codes: Collection[str], slot: str = "") -> None:
+        self._settings = service.settings
         self._sources = sources = service.sources
         self._file = _folder() / f"{digest(str(sources.root), service.settings.path, slot, *sorted(codes))}.jsonl"
         files = (sources.python_files, sources.other_files, sources.skipped)
@@ -59,39 +62,50 @@ class CacheEntry:
         if changed:
             if not all(self._is_beside_the_point(path, stored) for path in changed):
                 return None
-            # Or every later run would parse the changed files again.
+            # Or every later run would search the changed files again.
             self._write({**stored, "digests": now})
         return _examination(*stored["examination"])
 
     def store(self, project: "Project", examination: Examination) -> None:
-        parsed, patterns, words = project.code_dependencies()
-        sources = self._sources
+        program, sources = project.code.program, self._sources
+        searches = program.searcher.made
         digests = _digests(sources, sorted({*sources.python_files, *sources.paths_read}))
         with_comments = [each.place.path for each in examination.suppressions]
         with_comments += [each.place.path for each in examination.faulty_comments]
-        needed = {*parsed, *sources.paths_read_closely, *examination.skipped, *with_comments}
+        needed = {*program.parsed_paths, *sources.paths_read_closely, *examination.skipped, *with_comments}
         self._write(
             {
                 "digests": digests,
                 "needed": sorted(needed),
-                "patterns": sorted(pattern.decode("latin-1") for pattern in patterns),
-                "words": sorted(words),
+                "searches": searches,
+                "lacking": _by_markers(sources.lacking),
+                "sifted": sorted(program.sifted_in_vain),
                 "examination": [[astuple(finding) for finding in examination.findings], *examination[1:]],
             }
         )
         _remove_old_entries(self._file.parent)
 
     def _is_beside_the_point(self, path: str, stored: dict[str, Any]) -> bool:
-        """Whether a changed file is one that the analysis only searched, and would search in vain again."""
+        """Whether a changed file is one that the analysis only searched, and every search would end as it did."""
         content = self._sources.peek(path)
-        if path in stored["needed"] or content is None or has_mark(self._sources, path):
+        if path in stored["needed"] or content is None or b"\0" in content or has_mark(self._sources, path):
             return False
-        lowered = content.lower()
-        if any(pattern.encode("latin-1") in lowered for pattern in stored["patterns"]):
+        lacked = (marker for markers, paths in stored["lacking"] if path in paths for marker in markers)
+        if any(marker.encode("latin-1") in content for marker in lacked):
             return False
-        if not set(_WORD.findall(content)).isdisjoint(word.encode(errors="replace") for word in stored["words"]):
+        if path not in self._sources.python_files:
+            return True
+        if not all(Search(*search).is_unchanged_by(path, content) for search in stored["searches"]):
             return False
-        return why_unparsable(content) is None
+        return path not in stored["sifted"] or not self._sieve.lines_in(content)
+
+    @cached_property
+    def _sieve(self) -> "Sieve":
+        # Slow to import, and needed only for a file that speaks of money.
+        from paylint.analysis.sieve import Sieve
+        from paylint.knowledge.library import Knowledge
+
+        return Sieve(Knowledge(self._settings))
 
     def _checksum(self, body: bytes) -> bytes:
         return b'"%s"' % hashlib.sha256(self._key.encode() + body).hexdigest().encode()
@@ -131,6 +145,14 @@ def _digests(sources: SourceTree, paths: Iterable[str]) -> dict[str, str]:
     """By content: a modification time can stay the same across an edit."""
     contents = ((path, sources.peek(path)) for path in paths)
     return {path: "" if content is None else hashlib.sha256(content).hexdigest()[:32] for path, content in contents}
+
+
+def _by_markers(lacking: Mapping[str, set[bytes]]) -> list[tuple[list[str], list[str]]]:
+    """Thousands of files lack the same few sets of markers."""
+    paths: dict[frozenset[bytes], list[str]] = {}
+    for path, markers in lacking.items():
+        paths.setdefault(frozenset(markers), []).append(path)
+    return [(sorted(marker.decode("latin-1") for marker in markers), group) for markers, group in paths.items()]
 
 
 def _remove_old_entries(folder: Path) -> None:

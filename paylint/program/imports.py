@@ -3,6 +3,7 @@
 import posixpath
 import sys
 from collections.abc import Collection, Iterable
+from functools import cache
 
 
 class ImportMap:
@@ -21,6 +22,7 @@ class ImportMap:
             parts = location.split("/")
             for start in range(len(parts)):
                 self._by_ending.setdefault(".".join(parts[start:]), []).append(location)
+        self.locate = cache(self._locate)
 
     def file_at(self, location: str) -> str | None:
         return self._files.get(location)
@@ -29,7 +31,7 @@ class ImportMap:
         inner = posixpath.join(location, name)
         return inner if inner in self._locations else None
 
-    def locate(self, name: str, importer: str, level: int = 0) -> str | None:
+    def _locate(self, name: str, importer: str, level: int = 0) -> str | None:
         """The location of a module, or None for one outside the project."""
         if level:
             location = posixpath.normpath(posixpath.join(importer, *[".."] * level, *name.split(".")))

@@ -1,6 +1,7 @@
 """Modules, classes and functions: what each binds, and what it holds."""
 
 import ast
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -25,6 +26,8 @@ _BLOCKS = {
 }
 if hasattr(ast, "TryStar"):
     _BLOCKS[ast.TryStar] = _BLOCKS[ast.Try]
+_AFTER_A_TARGET = re.compile(r"\s*(?:[-+*/%&|^@<>]*=(?!=)|[,:)\]\\#])")
+_STARTS_A_DEFINITION = re.compile(r"\n[ \t\f]*(?:async\b|def\b|class\b)")
 
 
 def statements_in(body: Sequence[ast.AST]) -> Iterator[ast.stmt]:
@@ -61,9 +64,9 @@ def contains(outer: Located, inner: Located) -> bool:
 
 
 class Scope:
-    def __init__(self, name: str, body: Sequence[ast.stmt], parent: "Scope | None") -> None:
+    def __init__(self, name: str, node: ast.Module | ast.ClassDef | FunctionNode, parent: "Scope | None") -> None:
         self.name = name
-        self.body = body
+        self._node = node
         self.parent = parent
         self.module: Module = parent.module if parent else self  # type: ignore[assignment]
         self.qualname: str = f"{parent.qualname}.{name}".lstrip(".") if parent else ""
@@ -71,6 +74,12 @@ class Scope:
 
     def __repr__(self) -> str:
         return f"<{self.module.path}:{self.qualname}>"
+
+    @cached_property
+    def body(self) -> Sequence[ast.stmt]:
+        """Reading a function's may be what has it parsed."""
+        body = self._node.body
+        return [ast.copy_location(ast.Return(body), body)] if isinstance(body, ast.expr) else body
 
     @cached_property
     def statements(self) -> list[ast.stmt]:
@@ -99,6 +108,9 @@ class Scope:
 
     @cached_property
     def definitions(self) -> "list[Class | Function]":
+        return self._definitions()
+
+    def _definitions(self) -> "list[Class | Function]":
         return [self.child(node) for node in self.statements if isinstance(node, _DEFINITIONS)]
 
     def child(self, node: FunctionNode | ast.ClassDef) -> "Class | Function":
@@ -132,7 +144,7 @@ def _names_bound_by(statement: ast.stmt) -> Iterator[str]:
 
 class Module(Scope):
     def __init__(self, path: str, tree: ast.Module, text: str) -> None:
-        super().__init__(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."), tree.body, None)
+        super().__init__(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."), tree, None)
         self.path = path
         self.text = text
 
@@ -140,34 +152,52 @@ class Module(Scope):
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    def read_every_body(self) -> None:
+        for definition in self.descendants():
+            _ = definition.body
+
     @cached_property
     def script(self) -> "Function":
         """The top-level statements as a function, so that a script can be run like one."""
         no_parameters = ast.arguments([], [], None, [], [], None, [])
         body = [node for node in self.body if not isinstance(node, _DEFINITIONS)]
-        span = {"lineno": 1, "col_offset": 0, "end_lineno": len(self.lines), "end_col_offset": 0}
-        return Function(ast.FunctionDef("<module>", no_parameters, body, [], **span), self)  # type: ignore[call-overload]
+        node = ast.FunctionDef("<module>", no_parameters, body, [], lineno=1, col_offset=0)
+        node.end_lineno, node.end_col_offset = len(self.lines), 0
+        return Function(node, self)
 
 
 class Class(Scope):
     def __init__(self, node: ast.ClassDef, parent: Scope) -> None:
-        super().__init__(node.name, node.body, parent)
+        super().__init__(node.name, node, parent)
         self.node = node
 
     @cached_property
-    def setters(self) -> "dict[str, list[Function]]":
-        """The methods that assign each attribute of `self` or `cls`."""
-        found: dict[str, list[Function]] = {}
-        for method in self.definitions:
-            if not isinstance(method, Function) or not method.parameters:
-                continue
-            for statement in method.statements:
-                for target in assigned_by(statement):
-                    if isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == method.parameters[0]:
-                        methods = found.setdefault(target.attr, [])
-                        if method not in methods:
-                            methods.append(method)
-        return found
+    def setters(self) -> "Setters":
+        return Setters([each for each in self.definitions if isinstance(each, Function) and each.parameters])
+
+
+class Setters:
+    """The methods that assign each attribute of `self` or `cls`. Only those whose text may do so are parsed."""
+
+    def __init__(self, methods: "Sequence[Function]") -> None:
+        self._methods = methods
+        self._found: dict[str, list[Function]] = {}
+
+    def get(self, name: str, default: "Sequence[Function]" = ()) -> "Sequence[Function]":
+        if name not in self._found:
+            self._found[name] = [method for method in self._methods if _sets(method, name)]
+        return self._found[name] or default
+
+
+def _sets(method: "Function", name: str) -> bool:
+    if not any(_AFTER_A_TARGET.match(rest) for rest in method.source.split(name or " ")[1:]):
+        return False
+    return any(
+        isinstance(target, ast.Attribute)
+        and (getattr(target.value, "id", ""), target.attr) == (method.parameters[0], name)
+        for statement in method.statements
+        for target in assigned_by(statement)
+    )
 
 
 def assigned_by(statement: ast.stmt) -> list[ast.expr]:
@@ -178,12 +208,8 @@ def assigned_by(statement: ast.stmt) -> list[ast.expr]:
 
 class Function(Scope):
     def __init__(self, node: FunctionNode, parent: Scope) -> None:
-        if isinstance(node, ast.Lambda):
-            super().__init__("<lambda>", [ast.copy_location(ast.Return(node.body), node.body)], parent)
-            self.decorators: list[ast.expr] = []
-        else:
-            super().__init__(node.name, node.body, parent)
-            self.decorators = node.decorator_list
+        super().__init__("<lambda>" if isinstance(node, ast.Lambda) else node.name, node, parent)
+        self.decorators: list[ast.expr] = [] if isinstance(node, ast.Lambda) else node.decorator_list
         self.node = node
         self.owner = parent if isinstance(parent, Class) else None
         self.parameters = [arg.arg for arg in (*node.args.posonlyargs, *node.args.args)]
@@ -193,6 +219,11 @@ class Function(Scope):
     @cached_property
     def source(self) -> str:
         return "\n".join(self.module.lines[self.node.lineno - 1 : self.node.end_lineno])
+
+    @cached_property
+    def definitions(self) -> "list[Class | Function]":
+        # Looking at the text first spares most functions from being parsed.
+        return self._definitions() if _STARTS_A_DEFINITION.search(self.source) else []
 
     @cached_property
     def is_stub(self) -> bool:

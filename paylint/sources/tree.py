@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class SourceTree:
     skipped: dict[str, str] = field(default_factory=dict)
     # Bytes that stand in for what is on disk: a fix under trial, or a file as it was at a revision.
     overlay: Mapping[str, bytes] = field(default_factory=dict)
+    # For each file that `holds` passed over, the markers that it lacks.
+    lacking: dict[str, set[bytes]] = field(default_factory=dict)
     _contents: dict[str, bytes | Unreadable] = field(default_factory=dict)
     _reads: Counter[str] = field(default_factory=Counter)
     _real_folders: dict[str, str] = field(default_factory=dict)
@@ -59,12 +61,20 @@ class SourceTree:
         content = self._content(path)
         return None if isinstance(content, Unreadable) else content
 
+    def holds(self, path: str, markers: Collection[bytes]) -> bool:
+        """Whether a file has one of the markers. A stored result outlives an edit to a file that still has none."""
+        content = self.peek(path)
+        if content is not None and not any(map(content.__contains__, markers)):
+            self.lacking.setdefault(path, set()).update(markers)
+            return False
+        return self.read(path) is not None
+
     def skip(self, path: str, reason: str) -> None:
         self.skipped.setdefault(path, reason)
 
     @property
     def paths_read(self) -> frozenset[str]:
-        return frozenset(self._reads)
+        return frozenset((*self._reads, *self.lacking))
 
     @property
     def paths_read_closely(self) -> frozenset[str]:
@@ -74,7 +84,7 @@ class SourceTree:
 
     def with_contents(self, contents: Mapping[str, bytes]) -> "SourceTree":
         """The same tree, not yet analysed, with other bytes in some of its files."""
-        return replace(self, skipped={}, overlay={**self.overlay, **contents}, _reads=Counter())
+        return replace(self, skipped={}, lacking={}, overlay={**self.overlay, **contents}, _reads=Counter())
 
     def _content(self, path: str) -> bytes | Unreadable:
         if path in self.overlay:
