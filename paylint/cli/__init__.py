@@ -1,5 +1,7 @@
 """The `paylint` command. A sub-command's module is imported only when it is used."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -21,6 +23,7 @@ _COMMANDS = {
     "rules": ("paylint.cli.manual", "List the rules."),
     "completion": ("paylint.cli.manual", "Print a shell completion script."),
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 _EXAMPLES = """\b
 Examples:
   paylint check                    check the project in this folder
@@ -85,6 +88,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Nearly all that an analysis makes lives until its end, so frequent collections, and one at exit, free nothing.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 0, 0)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # Source lines may hold characters that the console's encoding lacks.
         if isinstance(stream, io.TextIOWrapper):
