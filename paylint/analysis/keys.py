@@ -1,11 +1,16 @@
 """Whether a money call can be repeated safely: its key, and the record that is kept of it."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
+from paylint.analysis.entries import is_view
 from paylint.analysis.tables import Flow
-from paylint.faults.events import Event, Kind, Send
+from paylint.faults.events import Event, Kind, Note, Send
 from paylint.faults.injection import Fault
-from paylint.faults.values import Fresh, among
+from paylint.faults.values import STORED, Fresh, among
+from paylint.findings import Finding, Place, Step
+from paylint.program.scopes import Site
 
 _FINISHES = re.compile(r"confirm|pay$|execute|finalize|complete|payments_details|details$")
 
@@ -24,6 +29,32 @@ def lacks_key(send: Send) -> bool:
 
 def has_stable_key(send: Send) -> bool:
     return send.key_may_be_hidden if send.key is None else not among(send.key.origins, Fresh)
+
+
+def where_made(flow: Flow, made: Fresh) -> Site:
+    """The making of the key. A general helper, such as one that tells the time, is not to blame for its use."""
+    assert flow.send.key
+    scope = made.site.scope
+    is_for_keys = scope in flow.functions or flow.world.knowledge.vocabulary.has("key_makers", scope.qualname)
+    return made.site if made.kind in ("random", "clock") and is_for_keys else flow.send.key.site
+
+
+def from_entry(flow: Flow, trail: tuple[Note, ...]) -> tuple[Note, ...]:
+    """A trail, led in by the calls in those functions on the way that it does not pass through."""
+    shown = {note.site.scope for note in trail}
+    links = [link for link in flow.send.path[1:] if link.site.scope not in shown]
+    return (*(Note(link.site, f"calls {link.callee.name}()") for link in links if link.callee), *trail)
+
+
+def one_for_each_key(findings: Iterable[tuple[Flow, Site, Finding]]) -> list[Finding]:
+    """Where one place makes the keys of several calls, the first call's finding names the others."""
+    first: dict[Place, Finding] = {}
+    for flow, call, found in findings:
+        kept = first.setdefault(found.place, found)
+        if call.place != kept.call and all(step.place != call.place for step in kept.trace):
+            step = Step(call.place, f"this {flow.send.operation} gets its key in the same way")
+            first[found.place] = replace(kept, trace=(*kept.trace, step))
+    return list(first.values())
 
 
 def is_durable(flow: Flow, made: Fresh) -> bool:
@@ -73,6 +104,13 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
     return (later[0], False) if later and not updated and not _is_given_record(flow) else None
 
 
+def keeps_no_record(flow: Flow) -> bool:
+    """A view moves money that no stored row asks for, and itself stores nothing."""
+    stores = (Kind.CREATE, Kind.SAVE, Kind.COMMIT, Kind.WRITE, Kind.SCHEDULE)
+    stored = [event for event in flow.success.events if event.kind in stores and not event.returned]
+    return is_view(flow.entry) and not stored and STORED not in flow.send.request and not _is_given_record(flow)
+
+
 def _is_given_record(flow: Flow) -> bool:
     """The call is made for a stored payout, refund or payment, so a row made afterwards is only its ledger entry."""
     operation = flow.send.operation
@@ -83,10 +121,7 @@ def _is_given_record(flow: Flow) -> bool:
 def _rolls_back(flow: Flow, record: Event) -> bool:
     for cell in flow.cells(Fault.READ_TIMEOUT):
         ends = cell.after(Kind.COMMIT, Kind.ROLLBACK)
-        if (
-            ends[0].kind is Kind.ROLLBACK
-            if ends
-            else bool(flow.success.after(Kind.COMMIT)) and not record.in_transaction
-        ):
+        never_committed = bool(flow.success.after(Kind.COMMIT)) and not record.in_transaction
+        if ends[0].kind is Kind.ROLLBACK if ends else never_committed:
             return True
     return False

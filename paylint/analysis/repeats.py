@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from paylint.analysis.entries import is_task, is_view
+from paylint.analysis.entries import is_view
+from paylint.analysis.requeues import requeued
+from paylint.analysis.schedules import Selection, selected_again
+from paylint.analysis.schedules import state_name as state_name
 from paylint.analysis.tables import Cell, Flow, varying
 from paylint.faults.conditions import outcome_of
 from paylint.faults.events import Event, Key, Kind, Note, Retry, Send
 from paylint.faults.injection import AMBIGUOUS_FAULTS
-from paylint.faults.values import Condition, Const, Either, Filter, Fresh, among
-from paylint.knowledge.vocabulary import Outcome, squash
+from paylint.faults.values import Condition, Either, Filter, Fresh, among
+from paylint.knowledge.vocabulary import Outcome
 
 
 @dataclass
@@ -21,40 +24,30 @@ class Repeat:
     trail: tuple[Note, ...]
     # What the key is made from that is new in the second attempt.
     new_in_key: list[Fresh]
-    by_schedule: bool = False
+    by_schedule: Selection | None = None
 
 
 def repeats(flow: Flow) -> Iterator[Repeat]:
-    send = flow.send
     for cell in flow.cells(*AMBIGUOUS_FAULTS):
-        for event in cell.resends[:1]:
-            later = event.send
-            assert later
-            new = cell.new_in_key(event)
-            retry = cell.retries[0] if cell.retries else None
-            told = any(note.message.endswith("runs it again") for note in event.trail)
-            step = () if told else (Note(retry.site if retry else event.site, "the call is made again"),)
-            yield Repeat(cell, retry, later, event.trail + step, new)
-        if send.resent_by and cell.resent_below:
+        yield from (_within_run(cell, event) for event in cell.resends[:1])
+        if below := cell.resent_below:
             yield Repeat(
-                cell,
-                send.resent_by,
-                None,
-                (*cell.trail[:1], Note(send.resent_by.site, f"{send.resent_by.mechanism} sends it again")),
-                [],
+                cell, below, None, (*cell.trail[:1], Note(below.site, f"{below.mechanism} sends it again")), []
             )
-        if (selection := _selected_again(cell)) and not is_resolver(flow):
-            step = (
-                Note(selection.site, "the record is left as this query selects it, so the next run sends it again"),
-            )
-            yield Repeat(
-                cell,
-                Retry(selection.site, "the next run of the job", None),
-                None,
-                cell.trail + step,
-                remade_each_run(send.key),
-                True,
-            )
+        remade = remade_each_run(flow.send.key)
+        if retry := requeued(cell):
+            yield Repeat(cell, retry, None, (*cell.trail, Note(retry.site, f"{retry.mechanism} runs it again")), remade)
+        if (query := selected_again(cell)) and not is_resolver(flow):
+            step = Note(query.site, "the record is left as this query selects it, so the next run sends it again")
+            retry = Retry(query.site, "the next run of the job", None)
+            yield Repeat(cell, retry, None, (*cell.trail, step), remade, query)
+
+
+def _within_run(cell: Cell, resend: Event) -> Repeat:
+    retry = cell.retries[0] if cell.retries else None
+    told = any(note.message.endswith("runs it again") for note in resend.trail)
+    step = () if told else (Note(retry.site if retry else resend.site, "the call is made again"),)
+    return Repeat(cell, retry, resend.send, resend.trail + step, cell.new_in_key(resend))
 
 
 def remade_each_run(key: Key | None) -> list[Fresh]:
@@ -99,42 +92,4 @@ def is_resolver(flow: Flow) -> bool:
         (is_open and named)
         or (Outcome.PROCESSING in outcomes and aged and len(flow.functions) < 4)
         or (named and asked)
-    )
-
-
-def _selected_again(cell: Cell) -> Condition | None:
-    """The query of a batch job that will find the record again in the state that the fault leaves it in."""
-    flow = cell.flow
-    event = flow.sending
-    if event is None or is_view(flow.entry):
-        return None
-    in_loop = [
-        found.condition for guard in event.guards if guard.condition is None for found in among(guard.origins, Filter)
-    ]
-    query = next((each for each in in_loop if each.relation == "is" and each.states), None)
-    if query is None or cell.resends or (_has_arguments(flow) and not is_task(flow.entry)):
-        return None
-    left = [write for write in cell.final_writes if write.field == query.name or write.field == "status"]
-    return query if all(_is_among(write, query.states) for write in left) else None
-
-
-def _has_arguments(flow: Flow) -> bool:
-    spec = flow.entry.node.args
-    required = flow.entry.parameters[bool(flow.entry.owner) : len(flow.entry.parameters) - len(spec.defaults)]
-    return any(
-        flow.world.knowledge.vocabulary.first_of(("payment_records", "payable_records", "request_names"), name)
-        for name in required
-    )
-
-
-def _is_among(write: Event, states: tuple[Const, ...]) -> bool:
-    return write.state is not None and state_name(write.state) in map(state_name, states)
-
-
-def state_name(state: Const) -> str:
-    """One spelling for `Status.IN_DOUBT` and `"in_doubt"`."""
-    return squash(
-        state.value
-        if isinstance(state.value, str) and len(state.value) > 2
-        else state.label.rpartition(".")[2] or str(state.value)
     )

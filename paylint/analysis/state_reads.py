@@ -44,8 +44,7 @@ def _reads(world: World, scope: Scope, names: set[str]) -> bool:
         writes = any(vocabulary.starts_with(kind, called) for kind in ("setter_verbs", "create_calls", "save_calls"))
         finds = not writes and (
             vocabulary.starts_with("reading_verbs", called)
-            or vocabulary.is_one("query_calls", called)
-            and called != "execute"
+            or (vocabulary.is_one("query_calls", called) and called != "execute")
         )
         is_group = (
             isinstance(node, ast.Tuple | ast.List | ast.Set)
@@ -64,7 +63,7 @@ def _is_group(node: ast.Tuple | ast.List | ast.Set, names: set[str]) -> bool:
         for each in node.elts
     ]
     is_choice = len(spelt) == 2 and (
-        isinstance(node.elts[1], ast.Call) or str(spelt[1])[:1].isupper() and isinstance(node.elts[1], ast.Constant)
+        isinstance(node.elts[1], ast.Call) or (str(spelt[1])[:1].isupper() and isinstance(node.elts[1], ast.Constant))
     )
     return not is_choice and not names.isdisjoint(spelt)
 

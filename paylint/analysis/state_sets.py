@@ -10,10 +10,12 @@ from paylint.faults.machine import World
 from paylint.knowledge.vocabulary import Outcome, Vocabulary, squash, words
 from paylint.program.scopes import Class, Function, Scope, Site, assigned_by, dotted
 
-_DECLARES_FAILURE = (
-    r"""^[ \t]*\w*(?:FAIL|DECLINED|ERROR|REJECTED|[fF]ailed|[dD]eclined)\w*(?::[^=\n]*)? *= *(?:["'(\d]|(?:enum\.)?auto|\w*Choice)"""
-    r"""|[(\[,] *["'](?i:failed|failure|declined)["'] *[,)\]]"""
+_FAILURE_CONSTANT = (
+    r"^[ \t]*\w*(?:FAIL|DECLINED|ERROR|REJECTED|[fF]ailed|[dD]eclined)\w*(?::[^=\n]*)? *= *"
+    r"""(?:["'(\d]|(?:enum\.)?auto|\w*Choice|_\()"""
 )
+_FAILURE_LISTED = r"""[(\[,{] *["'](?i:failed|failure|declined)["'] *[,):\]]"""
+_DECLARES_FAILURE = rf"{_FAILURE_CONSTANT}|{_FAILURE_LISTED}|Enum\(.*FAILED"
 _STATE_WORDS = ("status", "state", "outcome", "statuses", "states")
 
 
@@ -65,44 +67,50 @@ def payment_state_sets(world: World, files: list[str]) -> list[StateSet]:
         scope for scope in world.program.scopes_matching(_DECLARES_FAILURE, files) if not isinstance(scope, Function)
     ]
     found = [each for scope in scopes for each in _declared_in(scope, vocabulary)]
-    return [
-        each for each in found if each.named(Outcome.FAILURE) and each.named(Outcome.SUCCESS) and not _is_mirror(each)
-    ]
+    return [each for each in found if _is_set_of_states(each) and not _is_mirror(each)]
+
+
+def _is_set_of_states(found: StateSet) -> bool:
+    """A list of reasons or error codes has failures alone."""
+    return bool(found.named(Outcome.FAILURE) and found.named(Outcome.SUCCESS, Outcome.PENDING))
 
 
 def _declared_in(scope: Scope, vocabulary: Vocabulary) -> Iterator[StateSet]:
     owners = scope.qualname.split(".")[::-1] if isinstance(scope, Class) else []
-    groups: dict[str, list[tuple[str, ast.stmt]]] = {}
-    listed: list[StateSet] = []
     is_enum = isinstance(scope, Class) and any(dotted(base).endswith(("Enum", "Choices")) for base in scope.node.bases)
-    for statement in scope.statements:
-        names = [target.id for target in assigned_by(statement) if isinstance(target, ast.Name)]
-        value = getattr(statement, "value", None)
-        if len(names) != 1 or value is None:
-            continue
-        if is_enum or (names[0].isupper() and isinstance(value, ast.Constant)):
-            prefix = re.match(r"(\w*?(?:STATUS|STATE))_", names[0])
-            groups.setdefault(prefix[1] if prefix and not is_enum else "", []).append((names[0], statement))
-        elif not set(words(names[0])).isdisjoint(_STATE_WORDS) and (members := _listed_members(value)):
-            listed.append(
-                StateSet(
-                    f"{scope.qualname}.{names[0]}".lstrip("."),
-                    Site(scope, statement),
-                    scope,
-                    members,
-                    [names[0], *owners],
-                    vocabulary,
-                )
-            )
+    groups: dict[str, list[tuple[str, ast.stmt]]] = {}
+    listed: dict[tuple[str, ...], StateSet] = {}
+    for name, value, statement in _assignments(scope):
+        if is_enum or (name.isupper() and isinstance(value, ast.Constant)):
+            groups.setdefault("" if is_enum else _prefix(scope, name), []).append((name, statement))
+        elif not set(words(name)).isdisjoint(_STATE_WORDS) and (members := _listed_members(value)):
+            full_name = f"{scope.qualname}.{name}".lstrip(".")
+            found = StateSet(full_name, Site(scope, statement), scope, members, [name, *owners], vocabulary)
+            # A field repeats the list of choices above it.
+            listed.setdefault(tuple(members), found)
     for prefix, constants in groups.items():
         site = Site(scope, scope.node if isinstance(scope, Class) else constants[0][1])
         members = {name: _first_string(statement) for name, statement in constants}
-        if prefix or isinstance(scope, Class):
-            yield StateSet(
-                scope.qualname or prefix, site, scope, members, [*filter(None, [prefix]), *owners], vocabulary
-            )
-    # A field repeats the list of choices above it.
-    yield from {tuple(each.members): each for each in listed[::-1]}.values()
+        about = [prefix, *owners] if prefix else owners
+        if about:
+            yield StateSet(scope.qualname or prefix, site, scope, members, about, vocabulary)
+    yield from listed.values()
+
+
+def _assignments(scope: Scope) -> Iterator[tuple[str, ast.expr, ast.stmt]]:
+    for statement in scope.statements:
+        targets, value = assigned_by(statement), getattr(statement, "value", None)
+        names = [target.id for target in targets if isinstance(target, ast.Name)]
+        if len(names) == 1 and value:
+            yield names[0], value, statement
+
+
+def _prefix(scope: Scope, constant: str) -> str:
+    """What the constants of one set share: `REFUND_STATUS_`, or in a module just `REFUND_`."""
+    found = re.match(r"(\w*?(?:STATUS|STATE))_", constant)
+    if found is None and not isinstance(scope, Class):
+        found = re.fullmatch(r"(PAYMENT|PAYOUT|REFUND)_[A-Z]+", constant)
+    return found[1] if found else ""
 
 
 def _first_string(node: ast.AST) -> str:
@@ -112,15 +120,39 @@ def _first_string(node: ast.AST) -> str:
 
 
 def _listed_members(value: ast.expr) -> dict[str, str]:
-    """Choices, a `Literal`, or the values of a column's enum."""
+    """Choices, a `Literal`, or the values of an enum that a call makes."""
+    given = value.args if isinstance(value, ast.Call) and dotted(value).endswith("Enum") else []
+    if len(given) == 2 and _text(given[0])[:1].isupper() and _text(given[1]):
+        return {name: name for name in re.findall(r"\w+", _text(given[1]))}
+    if isinstance(value, ast.Dict):
+        pairs = [(_text(key), _first_string(label)) for key, label in zip(value.keys, value.values, strict=True)]
+        # With other values it is a table that translates a provider's statuses.
+        return {key: key for key, _ in pairs} if all(_is_label_of(*pair) for pair in pairs) else {}
     for node in ast.walk(value):
         items = node.args if isinstance(node, ast.Call) else node.elts if isinstance(node, ast.Tuple | ast.List) else []
-        firsts = [item.elts[0] if isinstance(item, ast.Tuple) and item.elts else item for item in items]
-        strings = [item.value for item in firsts if isinstance(item, ast.Constant) and isinstance(item.value, str)]
+        members = [_member(item) for item in items]
         declares = isinstance(value, ast.Call | ast.Subscript) or all(isinstance(item, ast.Tuple) for item in items)
-        if len(strings) > 1 and len(strings) == len(items) and declares:
-            return {each: each for each in strings}
+        if declares and len(members) > 1 and all(name for name, _ in members):
+            return dict(members)
     return {}
+
+
+def _is_label_of(key: str, label: str) -> bool:
+    return bool(key) and key != label and label.istitle() and squash(key) == squash(label)
+
+
+def _member(item: ast.expr) -> tuple[str, str]:
+    """Its name and stored value. A choice stored as a letter or a number goes by its label."""
+    if not isinstance(item, ast.Tuple) or len(item.elts) < 2:
+        return _text(item), _text(item)
+    stored, label = item.elts[:2]
+    if isinstance(stored, ast.Constant) and len(str(stored.value)) <= 2:
+        return _first_string(label), str(stored.value)
+    return _text(stored), _text(stored)
+
+
+def _text(node: ast.expr | None) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
 
 
 def _is_mirror(found: StateSet) -> bool:

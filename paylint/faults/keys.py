@@ -1,5 +1,7 @@
 """What a request carries: its fields, and the one that the provider deduplicates on."""
 
+import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,10 +10,14 @@ from paylint.faults.machine import Machine
 from paylint.faults.values import OPEN, Const, Either, Fresh, Seq, Table, Thing, Value, among, constant, options
 from paylint.knowledge.profile import Profile
 from paylint.knowledge.vocabulary import squash
-from paylint.program.scopes import Site
+from paylint.program.scopes import Site, assigned_by, dotted
 
 # Arguments that hold a request or a part of it, so may hold a key where their content is not known.
 _CARRIERS = ("headers", "options", "request_options", "params", "json", "data", "body", "content", "payload", "")
+# What follows a reading of the clock and keeps no more of it than the day.
+_CUT_TO_DAYS = re.compile(
+    r"\.(?:date\(\)|year|month|day|isocalendar)|(?:\.strftime\(['\"]|:)(?:%[YymdbBjWUV]|[^%'\"}])+['\"}]"
+)
 
 
 class Field(NamedTuple):
@@ -81,7 +87,24 @@ def _most_stable(keys: list[Key]) -> Key | None:
 def _key(m: Machine, field: Field, call: Site, certain: bool) -> Key:
     present = tuple(option for option in options(field.value) if not is_blank(option))
     value = present[0] if len(present) == 1 else Either(present, field.value.origins)
-    return Key(field.name, value, m.deep_origins([field.value]), certain, value.built_at or call)
+    origins, site = m.deep_origins([field.value]), value.built_at or call
+    periods = {each for each in among(origins, Fresh) if each.kind == "clock" and _names_period(each, site)}
+    return Key(field.name, value, origins - periods, certain, site)
+
+
+def _names_period(clock: Fresh, key: Site) -> bool:
+    """The key holds only a day or a month, as a billing period does, so it is the same for the next attempt."""
+    reading = ast.unparse(clock.site.node)
+    if reading.endswith("date.today()"):
+        return True
+    holders = [each for each in clock.site.scope.statements if getattr(each, "value", None) is clock.site.node]
+    variables = [dotted(target) for each in holders for target in assigned_by(each)]
+    if variables:
+        uses = re.split(rf"\b{re.escape(variables[0])}\b", ast.unparse(key.node))[1:]
+    else:
+        line = clock.site.scope.module.lines[clock.site.node.lineno - 1]
+        uses = line.split(reading)[1:]
+    return bool(uses) and all(map(_CUT_TO_DAYS.match, uses))
 
 
 def may_hide_key(fields: list[Field], carriers: tuple[str, ...] = _CARRIERS) -> bool:

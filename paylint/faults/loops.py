@@ -151,7 +151,7 @@ def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], atte
         if rounds > 1 and ((m.resends == before and m.target) or m.steps > LONG_RUN):
             break
     if rounds > 1 and m.resends > resends:
-        ran_out = rounds == len(items) and (attempts != 0 or state is not None and not broke and not m.exits[start:])
+        ran_out = rounds == len(items) and (attempts != 0 or (state is not None and not broke and not m.exits[start:]))
         _record_retry(
             m,
             node,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable as Action
 from dataclasses import dataclass
+from functools import partial
 
 from paylint.faults.classes import bases, class_variable, is_instance
 from paylint.faults.conditions import truth
@@ -46,6 +47,11 @@ class Policy:
         return next((self.options[name] for name in names if name in self.options), None)
 
     @property
+    def result_test(self) -> Value | None:
+        """What asks for another attempt by looking at a result, not at an error."""
+        return self.option(("retry_if_result", "predicate"))
+
+    @property
     def attempts(self) -> int | None:
         """In all. 0 is no limit, and None a limit that is not known."""
         given = self.option(self.retrier.attempts) or self.option(self.retrier.retries)
@@ -63,14 +69,22 @@ class Retried(Value):
     function: Function | None
 
 
-def retry_policy(m: Machine, decorator: Thing, site: Site) -> Policy | None:
+def _retrier_of(m: Machine, decorator: Thing, keywords: set[str]) -> Retrier | None:
+    """By its import, or, for a queue whose application object is out of sight, by its keywords."""
     root = decorator.path.partition(".")[0]
     known = [retrier for retrier in m.world.knowledge.retriers if decorator.name in retrier.calls]
-    retrier = next((each for each in known if root in each.imports), None)
-    retrier = retrier or (known[-1] if known and known[-1].is_task else None)
+    queues = [retrier for retrier in known if retrier.is_task]
+    imported = [retrier for retrier in known if root in retrier.imports]
+    by_keyword = [retrier for retrier in queues if not keywords.isdisjoint(retrier.on)]
+    by_keyword += [retrier for retrier in queues if not keywords.isdisjoint(retrier.retries)]
+    return next(iter(imported or by_keyword or queues[-1:]), None)
+
+
+def retry_policy(m: Machine, decorator: Thing, site: Site) -> Policy | None:
+    arguments = decorator.arguments or Arguments()
+    retrier = _retrier_of(m, decorator, set(arguments.keywords))
     if retrier is None:
         return None
-    arguments = decorator.arguments or Arguments()
     options: dict[str, Value] = {}
     if isinstance(base := arguments.get("base"), ClassRef):
         for ancestor in reversed(bases(m, base.cls)[0]):
@@ -104,11 +118,16 @@ def _retries_on(m: Machine, policy: Policy, error: Value, node: Located) -> bool
     if (give_up := policy.option(retrier.give_up)) and truth(m, m.call(give_up, Arguments([error]), node)) is not False:
         return False
     wanted = policy.option(retrier.predicate) or policy.option(retrier.on)
+    if wanted and wanted is policy.result_test:
+        return False
+    if isinstance(wanted, Const):
+        return wanted.value is True
     if isinstance(wanted, Callable):
         return truth(m, m.call(wanted, Arguments([error]), node)) is True
     if wanted:
         return is_instance(m, error, wanted)
-    return retrier.on_any_by_default and ("retry" not in policy.options or bool(excluded))
+    has_other_test = "retry" in policy.options and not (excluded or retrier.is_task)
+    return retrier.on_any_by_default and not has_other_test
 
 
 def with_retries(
@@ -136,7 +155,11 @@ def with_retries(
             m.note_at(site, f"{policy.retrier.name} runs it again")
         state = _attempt(m, policy, work, node, results, last, endless=limit == math.inf)
     m.attempt = outer
-    return m.alternatives((state, lambda value=value: value) for state, value in results)  # type: ignore[misc]
+    return m.alternatives((state, partial(_same, value)) for state, value in results)
+
+
+def _same(value: Value) -> Value:
+    return value
 
 
 def _attempt(
@@ -153,6 +176,10 @@ def _attempt(
     again: list[State] = []
     try:
         value = work()
+        test = policy.result_test
+        if test and m.state.faulted and not last and truth(m, m.call(test, Arguments([value]), node)):
+            again.append(m.state)
+            raise DeadEnd
         if m.state.retry_requested and m.state.faulted and not last:
             again.append(m.state.copy())
         results.append((m.state, value))

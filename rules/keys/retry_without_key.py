@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, how_to_pass_key, key_source
-from paylint.analysis.keys import lacks_key
+from paylint.analysis.keys import from_entry, happens_once, lacks_key
 from paylint.analysis.repeats import repeats
 from paylint.findings import Finding
 from paylint.project import Project
@@ -13,9 +13,11 @@ def check(project: Project) -> Iterator[Finding]:
     for call, flow in project.code.money_flows():
         send = flow.send
         for repeat in repeats(flow) if lacks_key(send) and send.operation != "void" else ():
-            if repeat.later is None or repeat.later.key is None:
-                message = f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, so it can happen twice"
-                help = (
-                    f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
-                )
-                yield finding("PAY302", call.site, message, help, repeat.trail, call)
+            if (repeat.later and repeat.later.key) or (repeat.by_schedule and happens_once(send)):
+                continue
+            message = (
+                f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, "
+                "so it can happen twice"
+            )
+            help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
+            yield finding("PAY302", call.site, message, help, from_entry(flow, repeat.trail), call)

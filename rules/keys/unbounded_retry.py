@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
+from paylint.analysis.requeues import requeued
 from paylint.faults.events import Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
 from paylint.findings import Finding
@@ -12,11 +13,12 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     most = project.settings.max_retries
     for call, cell in project.code.cells(*AMBIGUOUS_FAULTS):
-        for retry in cell.retries:
+        for retry in filter(None, [*cell.retries, requeued(cell)]):
             if retry.attempts is not None and not 0 < retry.attempts <= most + 1:
                 extent = f"more than {most} times" if retry.attempts else "without limit"
                 message = f"{retry.mechanism} retries this {cell.flow.send.operation} {extent}"
-                help = f"set {retry.cap_example or 'a limit of two or three retries'}, then leave the payment to a resolver"
+                cap = retry.cap_example or "a limit of two or three retries"
+                help = f"set {cap}, then leave the payment to a resolver"
                 trail = (
                     *cell.trail[:2],
                     Note(retry.site, f"{retry.mechanism} allows {retry.attempts or 'any number of'} attempts"),

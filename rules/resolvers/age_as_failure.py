@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, recorded_as
 from paylint.analysis.code import Code
-from paylint.analysis.repeats import state_name
 from paylint.analysis.resolvers import is_sent_state
+from paylint.analysis.schedules import state_name
 from paylint.analysis.sweeps import writes_by_age
 from paylint.faults.events import Answer, Event, Note
 from paylint.faults.values import among

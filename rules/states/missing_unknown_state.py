@@ -27,7 +27,7 @@ def check(project: Project) -> Iterator[Finding]:
             cell, write = failed[0]
             trail = (*write.trail, Note(write.site, f"it is {recorded_as(write)}"))
             yield finding("PAY201", states.site, f"{message}, so {cell.injection.words} becomes {failure}", help, trail)
-        elif is_named_for_payments(states) and _needs_open_state(code, states, cells):
+        elif states.named(Outcome.SUCCESS) and is_named_for_payments(states) and _needs_open_state(code, states, cells):
             yield finding("PAY201", states.site, message, help, severity="warning")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
-from paylint.analysis.repeats import state_name
+from paylint.analysis.schedules import state_name
 from paylint.analysis.state_reads import is_read
 from paylint.faults.events import Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
@@ -15,7 +15,7 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
     judged = set()
-    for call, cell in code.cells(*AMBIGUOUS_FAULTS):
+    for _, cell in code.cells(*AMBIGUOUS_FAULTS):
         for write in cell.final_writes:
             if write.outcome is not Outcome.UNKNOWN or write.state is None or state_name(write.state) in judged:
                 continue
