@@ -29,14 +29,21 @@ def selected_again(cell: Cell) -> Selection | None:
     if flow.sending is None or cell.resends or not _runs_by_itself(flow):
         return None
     batches = [guard for guard in flow.sending.guards if guard.condition is None]
-    conditions = [found.condition for guard in batches for found in among(guard.origins, Filter)]
     loop = next((guard for guard in batches if STORED in guard.origins and _is_loop(guard)), None)
+    # A query inside the loop is about other records.
+    conditions = _filters([loop] if loop else []) or _filters(batches)
     tested = _names_in_query(flow, loop.site) if loop else set()
     if not tested.isdisjoint(_fields_changed(cell)):
         return None
     if query := next((each for each in conditions if each.relation == "is" and each.states), None):
         left = [write for write in cell.final_writes if write.field in (query.name, "status")]
         return Selection(query.site, True) if all(_is_among(write, query.states) for write in left) else None
+    for query in (each for each in conditions if each.relation == "is not"):
+        done, held = (
+            any(_is_among(write, query.states) for write in each.final_writes) for each in (flow.success, cell)
+        )
+        if done and not held:
+            return Selection(query.site, True)
     if loop and _only_success_counts(cell, tested, conditions):
         return Selection(loop.site, False)
     return None
@@ -47,6 +54,10 @@ def state_name(state: Const) -> str:
     if isinstance(state.value, str) and len(state.value) > 2:
         return squash(state.value)
     return squash(state.label.rpartition(".")[2] or str(state.value))
+
+
+def _filters(guards: list[Guard]) -> list[Condition]:
+    return [found.condition for guard in guards for found in among(guard.origins, Filter)]
 
 
 def _is_among(write: Event, states: tuple[Const, ...]) -> bool:
@@ -106,6 +117,11 @@ def _only_success_counts(cell: Cell, tested: set[str], conditions: list[Conditio
     success = cell.flow.success
     holds_it = (write.field in tested or (write.outcome and write.outcome.is_open) for write in cell.final_writes)
     if cell.before(Kind.CREATE) or any(holds_it):
+        return False
+    # A check for an earlier row finds the one that the fault leaves, unless it asks for a state.
+    checks = [guard for guard in success.flow.sending.guards if not _is_loop(guard)] if success.flow.sending else []
+    asks_state = any(each.relation == "is" for each in _filters(checks))
+    if cell.after(Kind.CREATE) and not asks_state and any(STORED in guard.origins for guard in checks):
         return False
     is_due = any(each.relation == "older" for each in conditions)
     return not tested.isdisjoint(_fields_changed(success)) or (is_due and bool(success.after(Kind.CREATE)))

@@ -8,7 +8,10 @@ from paylint.faults.values import Const
 from paylint.program.scopes import Function, Scope, dotted
 
 # These find a record without naming its state: everything but some states, or a staff listing by state.
-_READS_EVERY_STATE = r"""(?:exclude\(\w*(?:status|state)|\.not_?in_?\(|(?i:(?:status|state) +not +in +\(')|list_filter *=[^\])]*(?:status|state)|filterset_fields *=[^\])]*(?:status|state))"""
+_READS_EVERY_STATE = (
+    r"exclude\(\w*(?:status|state)|\.not_?in_?\(|(?i:(?:status|state) +not +in +\(')"
+    r"|list_filter *=[^\])]*(?:status|state)|filterset_fields *=[^\])]*(?:status|state)"
+)
 
 
 def is_read(world: World, state: Const, files: list[str]) -> bool:
@@ -22,50 +25,47 @@ def is_read(world: World, state: Const, files: list[str]) -> bool:
 
 
 def _reads(world: World, scope: Scope, names: set[str]) -> bool:
-    vocabulary = world.knowledge.vocabulary
-    for node in (
-        each
-        for statement in scope.body
-        if isinstance(scope, Function) or not hasattr(statement, "body")
-        for each in ast.walk(statement)
-    ):
-        if isinstance(node, ast.Constant) and re.search(r"(?i)\bwhere\b", str(node.value)):
-            selects = (
-                any(name in str(node.value).lower().partition("where")[2] for name in names)
-                or "select" in str(node.value).lower()
-            )
-            if (
-                selects
-                and any(name in getattr(scope, "source", str(node.value)) for name in names)
-                and "update" not in str(node.value).lower()
-            ):
-                return True
-        called = dotted(node).rpartition(".")[2] if isinstance(node, ast.Call) else ""
-        writes = any(vocabulary.starts_with(kind, called) for kind in ("setter_verbs", "create_calls", "save_calls"))
-        finds = not writes and (
-            vocabulary.starts_with("reading_verbs", called)
-            or (vocabulary.is_one("query_calls", called) and called != "execute")
-        )
-        is_group = (
-            isinstance(node, ast.Tuple | ast.List | ast.Set)
-            and not isinstance(scope, Function)
-            and _is_group(node, names)
-        )
-        if is_group or ((finds or isinstance(node, ast.Compare | ast.MatchValue)) and _mentions(node, names)):
+    in_function = isinstance(scope, Function)
+    own = [statement for statement in scope.body if in_function or not hasattr(statement, "body")]
+    for node in (each for statement in own for each in ast.walk(statement)):
+        if isinstance(node, ast.Constant) and _is_query_for(str(node.value), scope, names):
+            return True
+        if isinstance(node, ast.Tuple | ast.List | ast.Set) and not in_function and _is_group(node, names):
+            return True
+        if (isinstance(node, ast.Compare | ast.MatchValue) or _finds_records(world, node)) and _mentions(node, names):
             return True
     return False
+
+
+def _is_query_for(text: str, scope: Scope, names: set[str]) -> bool:
+    """SQL that selects by the state, spelt in the text or bound beside it."""
+    sql = text.lower()
+    if not re.search(r"\bwhere\b", sql) or "update" in sql:
+        return False
+    selects = "select" in sql or any(name in sql.partition("where")[2] for name in names)
+    source = scope.source if isinstance(scope, Function) else text
+    return selects and any(name in source for name in names)
+
+
+def _finds_records(world: World, node: ast.AST) -> bool:
+    vocabulary = world.knowledge.vocabulary
+    called = dotted(node).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    writes = any(vocabulary.starts_with(kind, called) for kind in ("setter_verbs", "create_calls", "save_calls"))
+    finds = vocabulary.starts_with("reading_verbs", called) or vocabulary.is_one("query_calls", called)
+    return finds and not writes and called != "execute"
 
 
 def _is_group(node: ast.Tuple | ast.List | ast.Set, names: set[str]) -> bool:
     """`OPEN = (PENDING, UNKNOWN)`, but not a choice with its label."""
     spelt = [
-        getattr(each, "value", None) if isinstance(each, ast.Constant) else dotted(each).rpartition(".")[2]
-        for each in node.elts
+        str(each.value) if isinstance(each, ast.Constant) else dotted(each).rpartition(".")[2] for each in node.elts
     ]
-    is_choice = len(spelt) == 2 and (
-        isinstance(node.elts[1], ast.Call) or (str(spelt[1])[:1].isupper() and isinstance(node.elts[1], ast.Constant))
-    )
+    is_choice = len(spelt) == 2 and _is_label(node.elts[1])
     return not is_choice and not names.isdisjoint(spelt)
+
+
+def _is_label(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) or (isinstance(node, ast.Constant) and str(node.value)[:1].isupper())
 
 
 def _mentions(node: ast.AST, names: set[str]) -> bool:

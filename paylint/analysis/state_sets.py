@@ -17,6 +17,8 @@ _FAILURE_CONSTANT = (
 _FAILURE_LISTED = r"""[(\[,{] *["'](?i:failed|failure|declined)["'] *[,):\]]"""
 _DECLARES_FAILURE = rf"{_FAILURE_CONSTANT}|{_FAILURE_LISTED}|Enum\(.*FAILED"
 _STATE_WORDS = ("status", "state", "outcome", "statuses", "states")
+_SET_WORDS = (*_STATE_WORDS, "choices", "enum", "choice", "options")
+_RECORD_WORDS = ("request", "intent", "record", "order", "result")
 
 
 @dataclass(eq=False)
@@ -42,12 +44,10 @@ class StateSet:
         """Whether a write stores one of these states."""
         state = write.state
         if state and state.label:
-            member = state.label.rpartition(".")[2]
-            return member in self.members and (
-                state.owner is self.scope
-                if state.owner
-                else not isinstance(self.scope, Class) or self.name.endswith(state.label.partition(".")[0])
-            )
+            holder, member = state.label.partition(".")[0], state.label.rpartition(".")[2]
+            if state.owner:
+                return member in self.members and state.owner is self.scope
+            return member in self.members and (not isinstance(self.scope, Class) or self.name.endswith(holder))
         if state and squash(str(state.value)) not in {squash(each) for pair in self.members.items() for each in pair}:
             return False
         if write.returned:
@@ -83,7 +83,7 @@ def _declared_in(scope: Scope, vocabulary: Vocabulary) -> Iterator[StateSet]:
     for name, value, statement in _assignments(scope):
         if is_enum or (name.isupper() and isinstance(value, ast.Constant)):
             groups.setdefault("" if is_enum else _prefix(scope, name), []).append((name, statement))
-        elif not set(words(name)).isdisjoint(_STATE_WORDS) and (members := _listed_members(value)):
+        elif not set(words(name)).isdisjoint(_STATE_WORDS) and (members := _members_of(value, vocabulary)):
             full_name = f"{scope.qualname}.{name}".lstrip(".")
             found = StateSet(full_name, Site(scope, statement), scope, members, [name, *owners], vocabulary)
             # A field repeats the list of choices above it.
@@ -101,6 +101,8 @@ def _assignments(scope: Scope) -> Iterator[tuple[str, ast.expr, ast.stmt]]:
     for statement in scope.statements:
         targets, value = assigned_by(statement), getattr(statement, "value", None)
         names = [target.id for target in targets if isinstance(target, ast.Name)]
+        if isinstance(statement, ast.AnnAssign) and "Literal[" in ast.unparse(statement.annotation):
+            value = statement.annotation
         if len(names) == 1 and value:
             yield names[0], value, statement
 
@@ -117,6 +119,14 @@ def _first_string(node: ast.AST) -> str:
     return next(
         (each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)), ""
     )
+
+
+def _members_of(value: ast.expr, vocabulary: Vocabulary) -> dict[str, str]:
+    """A plain list of strings is a whole set, and not a group such as the final states, if it has every stage."""
+    names = [_text(item) for item in value.elts] if isinstance(value, ast.Tuple | ast.List) else []
+    if all(names) and {Outcome.PENDING, Outcome.SUCCESS, Outcome.FAILURE} <= set(map(vocabulary.outcome, names)):
+        return {name: name for name in names}
+    return _listed_members(value)
 
 
 def _listed_members(value: ast.expr) -> dict[str, str]:
@@ -163,31 +173,26 @@ def _is_mirror(found: StateSet) -> bool:
 def is_named_for_payments(found: StateSet) -> bool:
     """Any other set is a payment's only if a money call is seen to write it."""
     vocabulary = found.vocabulary
-    for name in found.about:
-        subject = "_".join(
-            word for word in words(name) if word not in (*_STATE_WORDS, "choices", "enum", "choice", "options")
-        )
-        if not subject:
-            continue
-        if vocabulary.is_one("capture_words", subject):
-            return any(vocabulary.has("amount_fields", name) for name in _neighbours(found.scope))
-        if vocabulary.ends_with("payment_records", subject) or (
-            vocabulary.has("payment_records", subject)
-            and words(subject)[-1] in ("request", "intent", "record", "order", "result")
-        ):
-            return True
-        if vocabulary.ends_with("maybe_payment_records", subject):
-            paid = any(vocabulary.has("paid_words", member) for member in found.members)
-            paid = paid or (
-                subject in ("transaction", "txn") and vocabulary.has("money_words", found.scope.module.path)
-            )
-            return paid or any(
-                vocabulary.has(kind, text)
-                for kind in ("money_words", "payment_records", "amount_fields")
-                for text in (subject, " ".join(_neighbours(found.scope)))
-            )
-        return False
-    return False
+    subjects = ("_".join(word for word in words(name) if word not in _SET_WORDS) for name in found.about)
+    subject = next(filter(None, subjects), "")
+    if vocabulary.is_one("capture_words", subject):
+        return any(vocabulary.has("amount_fields", name) for name in _neighbours(found.scope))
+    if vocabulary.ends_with("payment_records", subject):
+        return True
+    if vocabulary.has("payment_records", subject) and words(subject)[-1] in _RECORD_WORDS:
+        return True
+    return vocabulary.ends_with("maybe_payment_records", subject) and _is_about_money(found, subject)
+
+
+def _is_about_money(found: StateSet, subject: str) -> bool:
+    """For a transaction or a transfer, which may as well be a database's or a file's."""
+    vocabulary = found.vocabulary
+    if any(vocabulary.has("paid_words", member) for member in found.members):
+        return True
+    if subject in ("transaction", "txn") and vocabulary.has("money_words", found.scope.module.path):
+        return True
+    kinds = ("money_words", "payment_records", "amount_fields")
+    return any(vocabulary.first_of(kinds, text) for text in (subject, " ".join(_neighbours(found.scope))))
 
 
 def _neighbours(scope: Scope) -> list[str]:

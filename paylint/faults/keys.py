@@ -14,6 +14,8 @@ from paylint.program.scopes import Site, assigned_by, dotted
 
 # Arguments that hold a request or a part of it, so may hold a key where their content is not known.
 _CARRIERS = ("headers", "options", "request_options", "params", "json", "data", "body", "content", "payload", "")
+# Lists of payments, each of which may have a key of its own.
+_BATCHES = ("transfers", "payouts", "payments", "bulk_data")
 # What follows a reading of the clock and keeps no more of it than the day.
 _CUT_TO_DAYS = re.compile(
     r"\.(?:date\(\)|year|month|day|isocalendar)|(?:\.strftime\(['\"]|:)(?:%[YymdbBjWUV]|[^%'\"}])+['\"}]"
@@ -108,11 +110,12 @@ def _names_period(clock: Fresh, key: Site) -> bool:
 
 
 def may_hide_key(fields: list[Field], carriers: tuple[str, ...] = _CARRIERS) -> bool:
-    return any(
-        isinstance(option, Thing)
-        and not option.exact
-        and not (option.library and option.arguments and option.name[:1].isupper())
-        for field in fields
-        if field.name in carriers
-        for option in options(field.value)
-    )
+    holders = (field for field in fields if field.name in carriers or field.name in _BATCHES)
+    return any(_is_opaque(option) for field in holders for option in options(field.value))
+
+
+def _is_opaque(value: Value) -> bool:
+    """Not an object that was made in sight, by the project's class or a library's."""
+    if not isinstance(value, Thing) or value.exact:
+        return False
+    return not (value.library and value.arguments and value.name[:1].isupper())

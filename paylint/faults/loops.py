@@ -13,6 +13,7 @@ from paylint.faults.values import (
     ASSUMED,
     FAULT,
     NONE,
+    STORED,
     Callable,
     Const,
     Fresh,
@@ -23,13 +24,14 @@ from paylint.faults.values import (
     options,
     unknown,
 )
-from paylint.program.scopes import dotted, statements_in
+from paylint.program.scopes import contains, dotted, statements_in
 
 # Rounds run one by one, before a loop skips to its last.
 MAX_ROUNDS = 8
 # After this many steps a loop ends with its second round.
 LONG_RUN = 1_500
 _ASSUMED_LIMIT = Const(2, frozenset({ASSUMED}))
+_COUNTERS = ("builtins.range()", "itertools.count()")
 Loop = ast.For | ast.AsyncFor | ast.While
 
 
@@ -51,9 +53,9 @@ def _finish(m: Machine, node: Loop, ended: list[State | None], broke: list[State
 
 def _forget_counters(m: Machine, node: Loop) -> None:
     for statement in statements_in(node.body):
-        if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
-            if number(old := m.state.names.get(statement.target.id, NONE)) is not None:
-                m.state.names[statement.target.id] = unknown(old.origins)
+        name = dotted(statement.target) if isinstance(statement, ast.AugAssign) else ""
+        if number(old := m.state.names.get(name, NONE)) is not None:
+            m.state.names[name] = unknown(old.origins)
 
 
 def _assume_limits(m: Machine, node: ast.expr) -> None:
@@ -76,9 +78,7 @@ def _record_retry(m: Machine, node: Loop, attempts: int | None, states: list[Sta
 
 
 def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
-    repeats = m.leads_to_target(node.body) or (
-        m.target is not None and m.frame.on_path and _holds_planned_call(m, node)
-    )
+    repeats = _is_round_target(m, node)
     if repeats and isinstance(node.iter, ast.Call) and dotted(node.iter) == "range":
         for bound in node.iter.args:
             _assume_limits(m, bound)
@@ -88,51 +88,66 @@ def run_for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
     elif repeats and (rounds := _rounds(m, node, iterable)):
         _for_each(m, node, *rounds)
     elif isinstance(iterable, Seq) and iterable.exact and 0 < len(iterable.items) <= 4 and m.frame.side < 2:
-        marked = [item.tagged({Fresh(m.next_serial(), "item", m.site(node), "")}) for item in iterable.items]
+        marked = [item.tagged(frozenset({Fresh(m.next_serial(), "item", m.site(node), "")})) for item in iterable.items]
         _for_each(m, node, marked, None)
     else:
         _for_any(m, node, iterable)
 
 
-def _holds_planned_call(m: Machine, node: Loop) -> bool:
-    last = node.end_lineno or node.lineno
-    return bool(m.plan) and any(
-        link.site.scope is m.frame.scope and node.lineno <= link.site.node.lineno <= last for link in m.plan.path
-    )  # type: ignore[union-attr]
+def _is_round_target(m: Machine, node: Loop) -> bool:
+    """Whether the loop holds the call that gets the fault, be that still to come or already made."""
+    if m.leads_to_target(node.body):
+        return True
+    if not (m.plan and m.target and m.frame.on_path):
+        return False
+    return any(link.site.scope is m.frame.scope and contains(node, link.site.node) for link in m.plan.path)
 
 
 def _rounds(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value) -> tuple[list[Value], int | None] | None:
     """The values of a loop over attempts or over providers, and how many there are; None for a loop over payments."""
-    site, names = m.site(node), f"{dotted(node.iter)} {ast.unparse(node.target)}"
-
-    def counted(value: Value) -> Value:
-        return value.tagged({Fresh(m.next_serial(), "counter", site, ast.unparse(node.target))})
-
-    if (
-        isinstance(iterable, Thing)
-        and iterable.path in ("builtins.range()", "itertools.count()")
-        and iterable.arguments
-    ):
-        bounds = [number(bound) for bound in iterable.arguments.positional]
-        if iterable.name == "count":
-            return [counted(Const(int(bounds[0] or 0) + index if bounds else index)) for index in range(MAX_ROUNDS)] + [
-                counted(unknown())
-            ], 0
-        if None in bounds or not bounds or 0 in bounds[2:]:
-            return [counted(unknown()), counted(unknown())], None
-        every = range(*(int(bound or 0) for bound in bounds[:3]))
-        picked = every if len(every) <= MAX_ROUNDS else [*every[:2], every[-1]]
-        return [counted(Const(index)) for index in picked] or [
-            counted(unknown())
-        ], None if ASSUMED in iterable.origins else len(every)
+    site, variable = m.site(node), ast.unparse(node.target)
+    names = f"{dotted(node.iter)} {variable}"
     items = list(iterable.items[:MAX_ROUNDS]) if isinstance(iterable, Seq) and iterable.exact else []
-    if m.vocabulary.has("attempt_words", names) or (items and all(number(item) is not None for item in items)):
-        return [counted(item) for item in items or (unknown(), unknown())], len(items) or None
+    counts = _counts(iterable)
+    if counts and dotted(node.iter) == "reversed":
+        counts[0].reverse()
+    if counts is None and _runs_over_attempts(m, node, iterable, items):
+        counts = items or [unknown(), unknown()], len(items) or None
+    if counts:
+        return [
+            each.tagged(frozenset({Fresh(m.next_serial(), "counter", site, variable)})) for each in counts[0]
+        ], counts[1]
     if m.vocabulary.has("alternative_words", names) or (items and all(isinstance(item, Callable) for item in items)):
         sample = element_of(m, iterable) or unknown()
         items = items if len(items) > 1 else [sample, sample]
-        return [item.tagged({Fresh(m.next_serial(), "provider", site, names)}) for item in items[:2]], None
+        return [item.tagged(frozenset({Fresh(m.next_serial(), "provider", site, names)})) for item in items[:2]], None
     return None
+
+
+def _runs_over_attempts(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value, items: list[Value]) -> bool:
+    variable = ast.unparse(node.target)
+    if items and None not in map(number, items):
+        return True
+    # `for payment in due_for_retry` takes each payment once.
+    is_record = any(m.vocabulary.ends_with(kind, variable) for kind in ("payment_records", "payable_records"))
+    is_named = m.vocabulary.has("attempt_words", f"{dotted(node.iter)} {variable}")
+    return is_named and not is_record and STORED not in iterable.origins
+
+
+def _counts(iterable: Value) -> tuple[list[Value], int | None] | None:
+    """The numbers of a `range` or a `count` that are run, and how many it has: 0 for no end."""
+    if not (isinstance(iterable, Thing) and iterable.path in _COUNTERS and iterable.arguments):
+        return None
+    bounds = [number(bound) for bound in iterable.arguments.positional]
+    if iterable.name == "count":
+        first = int(bounds[0] or 0) if bounds else 0
+        return [*(Const(first + index) for index in range(MAX_ROUNDS)), unknown()], 0
+    if None in bounds or not bounds or 0 in bounds[2:]:
+        return [unknown(), unknown()], None
+    every = range(*(int(bound or 0) for bound in bounds[:3]))
+    picked = every if len(every) <= MAX_ROUNDS else [*every[:2], every[-1]]
+    values: list[Value] = [Const(index) for index in picked]
+    return values or [unknown()], None if ASSUMED in iterable.origins else len(every)
 
 
 def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], attempts: int | None) -> None:
@@ -151,14 +166,12 @@ def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], atte
         if rounds > 1 and ((m.resends == before and m.target) or m.steps > LONG_RUN):
             break
     if rounds > 1 and m.resends > resends:
-        ran_out = rounds == len(items) and (attempts != 0 or (state is not None and not broke and not m.exits[start:]))
-        _record_retry(
-            m,
-            node,
-            attempts if ran_out else rounds if rounds < len(items) and attempts is not None else None,
-            [state, *broke],
-            start,
-        )
+        has_way_out = state is None or bool(broke or m.exits[start:])
+        if rounds < len(items):
+            attempts = None if attempts is None else rounds
+        elif attempts == 0 and has_way_out:
+            attempts = None
+        _record_retry(m, node, attempts, [state, *broke], start)
     _finish(m, node, [state], broke)
 
 
@@ -192,7 +205,7 @@ def _for_attempts(m: Machine, node: ast.For | ast.AsyncFor, policy: Policy) -> N
 def run_while(m: Machine, node: ast.While) -> None:
     broke: list[State | None] = []
     ended: list[State | None] = []
-    if m.leads_to_target(node.body) or (m.target and m.frame.on_path and _holds_planned_call(m, node)):
+    if _is_round_target(m, node):
         _while_retrying(m, node, ended, broke)
     else:
         _forget_counters(m, node)

@@ -1,5 +1,7 @@
 """What a query says about the records that it finds."""
 
+import ast
+
 from paylint.faults.conditions import age_condition, states_in
 from paylint.faults.machine import Machine
 from paylint.faults.values import (
@@ -84,7 +86,7 @@ def _entry_test(m: Machine, field: str, test: Value, node: Located) -> list[Cond
 
 
 def _field_test(m: Machine, field: str, op: str, value: Value, node: Located) -> list[Condition]:
-    if op in _COMPARISONS:
+    if op in _COMPARISONS and isinstance(node, ast.expr):
         stamp = unknown(frozenset({Stamp(0, field)}))
         aged = age_condition(m, node, stamp, value, smaller=_COMPARISONS[op])
         return [aged] if aged else []

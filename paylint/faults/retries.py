@@ -220,12 +220,29 @@ def _give_up(m: Machine, policy: Policy, exit: Exit, node: Located, results: lis
 
 def call_retried(m: Machine, callee: Retried, arguments: Arguments, node: Located) -> Value:
     def work() -> Value:
-        given = arguments
+        given = _as_passed_on(m, callee.function, arguments)
         if constant(callee.policy.options.get("bind")):
-            given = Arguments([_task_object(m, node), *arguments.positional], arguments.keywords, arguments.rest)
+            given = Arguments([_task_object(m, node), *given.positional], given.keywords, given.rest)
         return m.call(callee.inner, given, node)
 
     return with_retries(m, callee.policy, work, node, callee.function)
+
+
+def _pass_on(m: Machine, task: Function, callee: Thing, arguments: Arguments) -> None:
+    """Keep the arguments that a task gives its next run, by name."""
+    listed = arguments.get("args", 0)
+    if callee.name in ("retry", "apply_async"):
+        positional = list(listed.items) if isinstance(listed, Seq) else []
+        keywords = m.entries(arguments.get("kwargs", 1))
+    else:
+        positional, keywords = arguments.positional, arguments.keywords
+    names = [name for name in task.parameters if name != "self"]
+    m.store((task, "next run"), dict([*zip(names, positional, strict=False), *keywords.items()]))
+
+
+def _as_passed_on(m: Machine, task: Function | None, first: Arguments) -> Arguments:
+    passed = m.entries(Table((task, "next run")))
+    return Arguments(first.positional, first.keywords | passed, first.rest)
 
 
 def _task_object(m: Machine, node: Located) -> Thing:
@@ -260,12 +277,14 @@ def asks_for_retry(m: Machine, callee: Thing, arguments: Arguments, node: Locate
             )
             raise m.leave("raise", error)
         m.state.retry_requested = True
+        _pass_on(m, attempt.function, callee, arguments)
         m.record(Kind.SCHEDULE, node, subject="retry")
         raise m.leave("raise", new_error(m, node, RETRY_SIGNAL, frozenset({CAUSED}), {}))
     enqueues = m.vocabulary.is_one("enqueue_calls", callee.name) or callee.name == "send"
     if enqueues and callee.ident == (attempt.function, callee.name):
         attempt.asked_at, attempt.limit = m.site(node), None
         m.state.retry_requested = True
+        _pass_on(m, attempt.function, callee, arguments)
 
 
 def transport_retry(
@@ -279,13 +298,7 @@ def transport_retry(
     if not isinstance(policy, Thing) or not policy.arguments or "Retry" not in policy.name or not policy.made_at:
         return None
     given = policy.arguments
-    methods = given.get("allowed_methods") or given.get("method_whitelist")
-    listed = [constant(each) for each in methods.items] if isinstance(methods, Seq) else None
-    covers = (
-        method in _RESENT_BY_DEFAULT
-        if methods is None
-        else isinstance(methods, Const) or listed == [] or method in (listed or ())
-    )
+    covers = _covers(given.get("allowed_methods") or given.get("method_whitelist"), method)
     total, reads, forced = given.get("total", 0), given.get("read"), given.get("status_forcelist")
     on_silence = not (isinstance(reads, Const) and reads.value in (0, False))
     statuses = tuple(map(constant, forced.items)) if isinstance(forced, Seq) else (500, 502) if forced else ()
@@ -295,3 +308,10 @@ def transport_retry(
     attempts = None if count is None else int(count) + 1
     raises = constant(given.get("raise_on_status")) is not False
     return Retry(policy.made_at, "urllib3's Retry", attempts, "total=3", on_silence, statuses, raises)
+
+
+def _covers(methods: Value | None, method: str) -> bool:
+    """To urllib3, `None` and an empty list both mean every method."""
+    if isinstance(methods, Seq):
+        return not methods.items or method in map(constant, methods.items)
+    return method in _RESENT_BY_DEFAULT if methods is None else isinstance(methods, Const)

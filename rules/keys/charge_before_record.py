@@ -1,13 +1,16 @@
 """PAY308: nothing durable records the payment before the call, and no stable key ties a repeat to it."""
 
+import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, way_to
 from paylint.analysis.keys import from_entry, happens_once, has_stable_key, keeps_no_record, unrecorded
+from paylint.analysis.tables import Flow
 from paylint.faults.events import Note
 from paylint.findings import Finding
 from paylint.project import Project
 
+_CALLBACK = re.compile(r"(?i)(?:callback|result|notify|webhook)_?url")
 _HELP = "save and commit the record first, and use its id as the idempotency key"
 
 
@@ -24,9 +27,13 @@ def check(project: Project) -> Iterator[Finding]:
                 how = "is saved in a transaction that an error of the call rolls back"
             cause = f"the {event.subject or 'payment'} record {how}"
             trail += (Note(event.at, f"the record {how}"),)
-        elif send.operation != "refund" and keeps_no_record(flow) and project.code.webhooks:
+        elif send.operation != "refund" and keeps_no_record(flow) and (_names_callback(flow) or project.code.webhooks):
             cause = "nothing is stored until a webhook arrives"
         else:
             continue
         message = f"{cause}, so a lost reply leaves a {send.operation} that nothing knows of"
         yield finding("PAY308", call.site, message, _HELP, trail, call)
+
+
+def _names_callback(flow: Flow) -> bool:
+    return any(_CALLBACK.search(function.source) for function in flow.functions)

@@ -30,7 +30,10 @@ def check(project: Project) -> Iterator[Finding]:
         elif (source := _source(flow)) and (
             first := first_uses.setdefault(source, flow)
         ).send.operation != send.operation:
-            message = f"this {send.operation} is sent with the same key as the {first.send.operation}, so the provider refuses it or answers with the other's result"
+            message = (
+                f"this {send.operation} is sent with the same key as the {first.send.operation}, "
+                "so the provider refuses it or answers with the other's result"
+            )
             trail = (Note(first.send.site, f"{first.send.description} is sent with this key"), *way_to(flow))
             yield finding(
                 "PAY304", call.site, message, f"add the operation to the key, as in `...:{send.operation}`", trail, call

@@ -16,7 +16,10 @@ def check(project: Project) -> Iterator[Finding]:
             for event in cell.resends[:1]:
                 changing = [each for each in cell.new_in(event) if each.kind in ("random", "clock", "counter")]
                 if changing and not cell.new_in_key(event):
-                    message = f"the request takes {changing[0].name} on each attempt, so one key is sent with different requests"
+                    message = (
+                        f"the request takes {changing[0].name} on each attempt, "
+                        "so one key is sent with different requests"
+                    )
                     trail = (*event.trail, Note(changing[0].site, f"{changing[0].name} is different this time"))
                     yield finding(
                         "PAY305",

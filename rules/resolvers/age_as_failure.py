@@ -10,7 +10,7 @@ from paylint.analysis.resolvers import is_sent_state
 from paylint.analysis.schedules import state_name
 from paylint.analysis.sweeps import writes_by_age
 from paylint.faults.events import Answer, Event, Note
-from paylint.faults.values import among
+from paylint.faults.values import Const, among
 from paylint.findings import Finding
 from paylint.project import Project
 
@@ -18,26 +18,23 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for write, sends in writes_by_age(code.world, code.money_files):
-        tests = [each for each in write.conditions if each.relation == "is" and each.states]
-        # Each filter narrows the last, so only a state that they all allow is reached.
-        sent = (
-            [
-                state
-                for state in tests[-1].states
-                if is_sent_state(code, state, write)
-                and all(state_name(state) in map(state_name, each.states) for each in tests)
-            ]
-            if tests
-            else []
-        )
-        confirmed = any(each.send and each.send.operation == "void" for each in sends) or _provider_had_its_say(
-            code, write
-        )
-        if sent and not confirmed:
+        sent = [state for state in _selected_states(write) if is_sent_state(code, state, write)]
+        was_voided = any(each.send and each.send.operation == "void" for each in sends)
+        if sent and not was_voided and not _provider_had_its_say(code, write):
             age = next(each for each in write.conditions if each.relation == "older")
-            message = f"a payment in {sent[0].spelling} is {recorded_as(write)} only because it is old, but it may have gone through"
+            message = (
+                f"a payment in {sent[0].spelling} is {recorded_as(write)} only because it is old, "
+                "but it may have gone through"
+            )
             help = "ask the provider, and hand what stays unknown to a person; time alone settles nothing"
             yield finding("PAY404", write.site, message, help, [Note(age.site, f"chosen by the age of `{age.name}`")])
+
+
+def _selected_states(write: Event) -> list[Const]:
+    """Each filter narrows the last, so only a state that they all allow is reached."""
+    tests = [each.states for each in write.conditions if each.relation == "is" and each.states]
+    allowed = [set(map(state_name, states)) for states in tests]
+    return [state for states in tests[-1:] for state in states if all(state_name(state) in each for each in allowed)]
 
 
 def _provider_had_its_say(code: Code, write: Event) -> bool:

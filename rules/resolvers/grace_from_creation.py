@@ -20,7 +20,10 @@ def check(project: Project) -> Iterator[Finding]:
             if not ages or not all(code.vocabulary.is_one("created_fields", each.name) for each in ages):
                 continue
             if (call.send.role != "money" or is_resolver(flow)) and (retried := _attempted_again(code)):
-                message = f"the grace period counts from `{ages[0].name}`, so the resolver can run while a later attempt is still in flight"
+                message = (
+                    f"the grace period counts from `{ages[0].name}`, "
+                    "so the resolver can run while a later attempt is still in flight"
+                )
                 help = "store the time of the last attempt, and count from that"
                 yield finding("PAY407", ages[0].site, message, help, (retried, *way_to(flow)))
 

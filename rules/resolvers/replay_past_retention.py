@@ -23,7 +23,7 @@ def check(project: Project) -> Iterator[Finding]:
             or not (replays(flow) or _is_left_for_next_run(flow))
         ):
             continue
-        hours = (send.provider.key.retention_hours if send.provider else 0) or _ASSUMED_HOURS
+        hours = _retention_hours(flow)
         bounds = [each.seconds for each in selection(flow) if each.relation == "newer"]
         if not any(seconds is None or seconds <= hours * 3600 for seconds in bounds):
             message = (
@@ -37,6 +37,15 @@ def check(project: Project) -> Iterator[Finding]:
             yield finding("PAY406", call.site, message, help, way_to(flow), call)
 
 
+def _retention_hours(flow: Flow) -> float:
+    """A provider may keep one kind of key for longer; the profile of the SDK that has that key alone says so."""
+    send = flow.send
+    alone = [each for each in flow.world.knowledge.profiles if send.key and each.key.names == (send.key.name,)]
+    is_same = [each for each in alone if send.provider and each.name.split()[0] == send.provider.name.split()[0]]
+    known = (each.key.retention_hours for each in (*is_same, send.provider) if each)
+    return next(filter(None, known), _ASSUMED_HOURS)
+
+
 def _has_expiring_key(flow: Flow) -> bool:
     """A stable idempotency key. A payment's reference stays on the provider's record of it."""
     key = flow.send.key
@@ -46,6 +55,8 @@ def _has_expiring_key(flow: Flow) -> bool:
 
 
 def _is_left_for_next_run(flow: Flow) -> bool:
-    if happens_once(flow.send):
-        return False
-    return any(each.by_schedule and each.by_schedule.by_state and each.cell.after(Kind.CATCH) for each in repeats(flow))
+    """A job replays it on every run, and does not count how often."""
+    cells = [each.cell for each in repeats(flow) if each.by_schedule and each.by_schedule.by_state]
+    assigned = (event.field for cell in cells for event in cell.before(Kind.ASSIGN) + cell.after(Kind.ASSIGN))
+    is_counted = any(flow.world.knowledge.vocabulary.has("attempt_counts", field) for field in assigned)
+    return any(cell.after(Kind.CATCH) for cell in cells) and not is_counted and not happens_once(flow.send)

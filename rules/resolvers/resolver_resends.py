@@ -16,6 +16,9 @@ def check(project: Project) -> Iterator[Finding]:
         if send.operation in ("void", "capture") or not replays(flow):
             continue
         if lacks_key(send) or remade_each_run(send.key):
-            message = f"the resolver sends this {send.operation} again with {'a new' if send.key else 'no'} key, but the first may have gone through"
+            message = (
+                f"the resolver sends this {send.operation} again with {'a new' if send.key else 'no'} key, "
+                "but the first may have gone through"
+            )
             help = f"store the first attempt's key, and replay with it ({how_to_pass_key(send)})"
             yield finding("PAY405", resolver_site(flow), message, help, way_to(flow), call)

@@ -43,8 +43,13 @@ def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
         return False
     if not code.money_calls:
         return not code.talks_to_providers
-    successes = [flow.success for _, flow in code.money_flows()]
+    successes = [flow.success for _, flow in code.money_flows() if _may_fill(states, flow.send.operation)]
     settled = [write for cell in successes for write in cell.after(Kind.WRITE) if states.holds(write)]
     return any(write.outcome is Outcome.SUCCESS for write in settled) and not any(
         write.outcome and write.outcome.is_open for write in settled
     )
+
+
+def _may_fill(states: StateSet, operation: str) -> bool:
+    """A refund that marks a payment as refunded says nothing of how that payment was made."""
+    return operation not in ("refund", "void") or "refund" in " ".join(states.about).lower()

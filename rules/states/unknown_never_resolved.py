@@ -22,7 +22,10 @@ def check(project: Project) -> Iterator[Finding]:
             judged.add(state_name(write.state))
             if not is_read(code.world, write.state, code.money_files):
                 site = next((each.site for each in code.state_sets if each.holds(write)), write.site)
-                message = f"{write.spelling} is written and nothing in the project reads it back, so such payments stay unsettled"
+                message = (
+                    f"{write.spelling} is written and nothing in the project reads it back, "
+                    "so such payments stay unsettled"
+                )
                 help = f"add a job that selects {write.spelling} and asks the provider, or at least a listing for staff"
                 yield finding(
                     "PAY202", site, message, help, (*cell.trail[:3], Note(write.site, f"{write.spelling} is written"))
