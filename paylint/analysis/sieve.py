@@ -70,13 +70,9 @@ class Sieve:
 
     def _promising_calls(self, backwards: str) -> Iterator[re.Match[str]]:
         """Most calls are ruled out by their last name, which is far cheaper than reading what they are called on."""
-        for name in filter(self._is_promising, set(_NAME_BACKWARDS.findall(backwards))):
-            start = backwards.find(name)
-            while start >= 0:
-                call = _CALL_BACKWARDS.match(backwards, start)
-                if call and (name.endswith(".") or call[0] == name):
-                    yield call
-                start = backwards.find(name, start + 1)
+        for name in _NAME_BACKWARDS.finditer(backwards):
+            if self._is_promising(name[0]) and (call := _CALL_BACKWARDS.match(backwards, name.start())):
+                yield call
 
     def _judge_name(self, backwards: str) -> bool:
         if not backwards.endswith("."):

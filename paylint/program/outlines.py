@@ -17,8 +17,9 @@ MIN_OUTLINED_LENGTH = 8_000
 _MAX_SINGLE_BODIES = 200
 # Stands for a line end inside a string. No source file holds one.
 _HIDDEN_BREAK = "\0"
+# One that is never closed runs to the end, or each later quote would be tried in turn.
 _LONG_STRING = re.compile(
-    r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|''' r"""'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''""", re.DOTALL
+    "|".join(rf"{q * 3}[^{q}\\]*(?:(?:\\.?|{q}(?!{q * 2}))[^{q}\\]*)*(?:{q * 3}|\Z)" for q in "\"'"), re.DOTALL
 )
 _OUTSIDE_STRINGS = re.compile(r"""(?:[^"'#]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')*""")
 _HEADER = re.compile(r"\n([ \t]*)(?:async )?def (?:.*\n(?=\1[ \t)\]]|\n))*?.*:[ \t]*(?:#.*)?(?=\n)")
