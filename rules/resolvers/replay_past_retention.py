@@ -23,6 +23,8 @@ def check(project: Project) -> Iterator[Finding]:
             or not (replays(flow) or _is_left_for_next_run(flow))
         ):
             continue
+        if _was_held_for_review(flow):
+            continue
         hours = _retention_hours(flow)
         bounds = [each.seconds for each in selection(flow) if each.relation == "newer"]
         if not any(seconds is None or seconds <= hours * 3600 for seconds in bounds):
@@ -44,6 +46,14 @@ def _retention_hours(flow: Flow) -> float:
     is_same = [each for each in alone if send.provider and each.name.split()[0] == send.provider.name.split()[0]]
     known = (each.key.retention_hours for each in (*is_same, send.provider) if each)
     return next(filter(None, known), _ASSUMED_HOURS)
+
+
+def _was_held_for_review(flow: Flow) -> bool:
+    """A review can come before the first sending too, so outside a resolver it does not show a replay."""
+    vocabulary = flow.world.knowledge.vocabulary
+    states = [state.spelling for each in selection(flow) if each.relation == "is" for state in each.states]
+    is_held = any(vocabulary.has("review_words", state) for state in states)
+    return is_held and not any(vocabulary.has("resolver_words", function.name) for function in flow.functions)
 
 
 def _has_expiring_key(flow: Flow) -> bool:
