@@ -38,7 +38,9 @@ def is_view(function: Function) -> bool:
     if function.owner is None:
         return function.parameters[:1] == ["request"] and not function.name.startswith("_")
     takes_request = function.parameters[1:2] == ["request"]
-    return function.name in _VIEW_METHODS and (takes_request or function.owner.name.endswith(_VIEW_CLASSES))
+    inherits_view = any(dotted(base).endswith((*_VIEW_CLASSES, "RequestHandler")) for base in function.owner.node.bases)
+    is_view_class = function.owner.name.endswith(_VIEW_CLASSES) or (function.name == "post" and inherits_view)
+    return function.name in _VIEW_METHODS and (takes_request or is_view_class)
 
 
 def is_in_view_class(function: Function) -> bool:

@@ -1,20 +1,75 @@
 """Whether a webhook checks who sent it. Anything that may be such a check counts."""
 
 import ast
+import re
 
-from paylint.analysis.webhooks import Webhook
+from paylint.analysis.delivery_runs import Call
+from paylint.analysis.webhooks import Webhook, at_decision
 from paylint.faults.classes import evaluate_in
-from paylint.faults.events import Event, Kind
-from paylint.faults.values import SIGNATURE, Callable, Thing
+from paylint.faults.events import Answer, Event, Guard, Kind
+from paylint.faults.values import REQUEST, SIGNATURE, Callable, Thing, among
+from paylint.knowledge.vocabulary import Outcome
 from paylint.program.scopes import Function, dotted, statements_in
 
+_ONLY_PARSES = ("construct_from", "parse_obj", "parse_raw", "parse_qs", "from_")
+_FILTERS = r"class \w+Middleware|\.middleware\(|\.before_request"
 
-def is_verified_before(webhook: Webhook, event: Event) -> bool:
+
+def first_unverified_effect(webhook: Webhook) -> Event | None:
+    """The first success or credit that the request decides with no check of its sender."""
+    if not webhook.is_routed:
+        return None
+    successes = [write for write in webhook.writes if write.outcome in (Outcome.SUCCESS, None)]
+    for event in sorted([*successes, *webhook.events(Kind.CREDIT, Kind.FULFIL)], key=lambda event: event.serial):
+        if REQUEST in event.deciding_origins and not _is_verified_before(webhook, event):
+            return at_decision(event)
+    return None
+
+
+def _is_verified_before(webhook: Webhook, event: Event) -> bool:
     if any(each.serial < event.serial for each in webhook.events(Kind.VERIFY)):
         return True
     if any(SIGNATURE in guard.origins for guard in event.guards) or _declares_check(webhook):
         return True
-    return any(_checks(webhook, function, statement) for function in event.stack for statement in function.statements)
+    # The provider may have been asked for the payment, or to check the delivery.
+    if among(event.deciding_origins, Answer) or any(_compares_secret(webhook, guard) for guard in event.guards):
+        return True
+    earlier = [call for call in webhook.machine.calls if call.event.serial < event.serial]
+    functions = {*event.stack, *(function for call in earlier for function in call.event.stack)}
+    return (
+        any(_checks(webhook, function, statement) for function in functions for statement in function.statements)
+        or any(_may_check_unseen(webhook, call) for call in earlier)
+        or _is_behind_filter(webhook)
+    )
+
+
+def _compares_secret(webhook: Webhook, guard: Guard) -> bool:
+    node = guard.site.node
+    return isinstance(node, ast.Compare | ast.BoolOp) and webhook.vocabulary.has("secret_words", ast.unparse(node))
+
+
+def _may_check_unseen(webhook: Webhook, call: Call) -> bool:
+    """A library, or one of several backends, is handed the request and may refuse it."""
+    is_dropped = isinstance(call.event.statements[-1].node, ast.Expr)
+    if call.function or is_dropped or REQUEST not in call.event.origins or call.name.startswith(_ONLY_PARSES):
+        return False
+    is_named = webhook.vocabulary.has("unwrapping_words", dotted(call.event.at.node).partition(".objects")[0])
+    is_query = webhook.vocabulary.is_one("query_calls", call.name) or call.name[:1].isupper()
+    return not is_query and (is_named or SIGNATURE in call.event.origins)
+
+
+def _is_behind_filter(webhook: Webhook) -> bool:
+    """A middleware, a hook or a router's dependency that is about webhooks and about who sends them."""
+    vocabulary, program = webhook.vocabulary, webhook.world.program
+    mounts = program.scopes_matching(r"include_router\([^)]*dependencies=", program.files_naming("include_router"))
+    if mounts or re.search(r"Router\([^)]*dependencies=|\.before_request", webhook.handler.module.text):
+        return True
+    files = program.files_containing(["middleware", "before_request"])
+    for module in program.modules_matching(_FILTERS, files):
+        about_webhooks = re.search("webhook|callback|ipn", module.text, re.IGNORECASE)
+        if about_webhooks and any(vocabulary.has("signature_words", line) for line in module.lines if "if " in line):
+            return True
+    return False
 
 
 def _declares_check(webhook: Webhook) -> bool:
@@ -32,6 +87,12 @@ def _declares_check(webhook: Webhook) -> bool:
             each for each in owner.definitions if isinstance(each, Function) and each.name in ("dispatch", "initial")
         ]
         if any(vocabulary.has("verify_words", hook.source) for hook in hooks):
+            return True
+    named = (part for each in declared for part in ast.walk(each) if isinstance(part, ast.Name))
+    for used in (evaluate_in(webhook.machine, handler.module, each) for each in named):
+        if isinstance(used, Callable) and vocabulary.first_of(
+            ("verify_words", "signature_words"), used.function.source
+        ):
             return True
     # A parameter that only receives the signature checks nothing.
     words = [

@@ -4,23 +4,19 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding
 from paylint.analysis.deliveries import is_deduplicated
-from paylint.faults.events import Kind, Note
+from paylint.analysis.grants import grants
+from paylint.analysis.webhooks import by_cause
+from paylint.faults.events import Note
 from paylint.findings import Finding
 from paylint.project import Project
+
+_HELP = "store the event's id under a unique constraint first, or act only on the transition out of the open state"
 
 
 def check(project: Project) -> Iterator[Finding]:
     for webhook in project.code.webhooks:
-        for event in webhook.events(Kind.CREDIT, Kind.FULFIL):
-            if not is_deduplicated(webhook, event):
-                message = (
-                    f"on every delivery of this event {event.subject}, and providers deliver events more than once"
-                )
-                help = "store the event's id under a unique constraint first, or act only on the transition out of the open state"
-                yield finding(
-                    "PAY502",
-                    event.site,
-                    message,
-                    help,
-                    [Note(webhook.handler.site, "the event arrives, perhaps again")],
-                )
+        for event, *others in by_cause(each for each in grants(webhook) if not is_deduplicated(webhook, each)):
+            message = f"on every delivery of this event {event.subject}, and providers deliver events more than once"
+            trail = webhook.trail("the event arrives, perhaps again", event)
+            trail += [Note(each.site, f"and {each.subject}") for each in others]
+            yield finding("PAY502", event.site, message, _HELP, trail)
