@@ -34,8 +34,3 @@ class Project:
     def notices(self) -> tuple[str, ...]:
         """Where an analysis bound was hit."""
         return tuple(self.code.bounds_hit)
-
-    def code_dependencies(self) -> tuple[frozenset[str], frozenset[bytes], frozenset[str]]:
-        """The files that were parsed, and the fragments and whole words that every file was searched for."""
-        program = self.code.program
-        return program.parsed_paths, frozenset(program.fragments_sought), frozenset(program.words_sought)

@@ -79,7 +79,8 @@ class Code:
             for function in sorted(unfinished, key=lambda function: function.site.order)
         ]
         return notices + [
-            f"{call.site.place.path}:{call.site.place.line}: {len(call.flows)} of the {len(call.ways)} ways to this call were followed"
+            f"{call.site.place.path}:{call.site.place.line}: "
+            f"{len(call.flows)} of the {len(call.ways)} ways to this call were followed"
             for call in self.money_calls
             if call.is_sampled
         ]

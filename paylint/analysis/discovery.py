@@ -1,17 +1,15 @@
 """Finds the calls to providers, and climbs from each through its callers to the entry points."""
 
-import re
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 
-from paylint.analysis.entries import is_entry_point, is_in_view_class
+from paylint.analysis.callers import possible_callers
 from paylint.analysis.sieve import Sieve
 from paylint.faults.events import Kind, Link, Send
 from paylint.faults.interpreter import survey
 from paylint.faults.machine import World
 from paylint.faults.values import PARAMETER
-from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Function, Module, Scope
 
 MAX_PATH = 20
@@ -32,9 +30,17 @@ class Discovery:
         self.unfinished: set[Function] = set()
 
     @cached_property
+    def _fragments(self) -> list[str]:
+        lists, knowledge = self.world.knowledge.vocabulary.lists, self.world.knowledge
+        taught = [name.lower() for profile in knowledge.taught for name in profile.methods]
+        return [*lists["money_fragments"], *lists["money_spellings"], *taught]
+
+    @cached_property
     def money_files(self) -> list[str]:
-        taught = [name.lower() for profile in self.world.knowledge.taught for name in profile.methods]
-        return self.world.program.files_containing([*self.world.knowledge.vocabulary.lists["money_fragments"], *taught])
+        """First by a few short fragments, which is quick, and then by the spellings that show money."""
+        program, lists = self.world.program, self.world.knowledge.vocabulary.lists
+        loose = [each for each in self._fragments if each not in lists["money_spellings"]]
+        return program.files_containing(self._fragments, program.files_containing([*loose, *lists["loose_fragments"]]))
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         waiting = deque(dict.fromkeys(self._seeds()))
@@ -61,6 +67,8 @@ class Discovery:
                     waiting.append(caller)
 
     def _survey(self, function: Function) -> list[Send]:
+        if self._is_taught(function):
+            return []
         run = survey(self.world, function, effects=False)
         if not run.finished:
             self.unfinished.add(function)
@@ -76,20 +84,28 @@ class Discovery:
             self.world.carriers.setdefault(function.name, []).append(function)
         return found
 
+    def _is_taught(self, function: Function) -> bool:
+        """The settings say what a call of it is, so what it does inside is not looked at."""
+        name = f"{function.module.name}.{function.qualname}"
+        return any(profile.match(name) for profile in self.world.knowledge.taught)
+
     def _seeds(self) -> Iterator[Function]:
         program = self.world.program
         money = self.money_files
         if not money:
             return
         for path in [*money, *self._general_clients()]:
-            lines = self._sieve.lines_in(program.contents[path])
-            module = program.module(path) if lines else None
-            yield from (function for line in lines if module and (function := _runnable(module.scope_at(line))))
+            functions = map(_runnable, program.scopes_sifted(path, self._sieve.lines_in))
+            yield from (
+                function
+                for function in functions
+                if function and (self._speaks_of_money(function) or self._is_helper(function))
+            )
 
     def _general_clients(self) -> list[str]:
         """HTTP helpers that say nothing of money themselves, in a module that payment code names."""
         program = self.world.program
-        money = set(self.money_files)
+        money = self._money_set
         libraries = [
             name
             for profile in self.world.knowledge.profiles
@@ -101,54 +117,30 @@ class Discovery:
         names = {path: path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] for path in users}
         return [path for path, name in names.items() if not money.isdisjoint(program.files_naming(name))]
 
-    def _callers(self, function: Function, sends: list[Send]) -> Iterator[Function]:
-        if isinstance(function.parent, Function):
-            self.world.leads.add(function.name)
-            yield function.parent
-            return
-        name = function.owner.name if function.owner and function.name in ("__init__", "__call__") else function.name
-        common = self.world.knowledge.vocabulary.is_one("common_methods", name) and not name.startswith("_")
-        if name.startswith(("__", "<")) or (common and (is_entry_point(function) or is_in_view_class(function))):
-            return
-        program = self.world.program
-        self.world.leads.add(name)
-        files = program.files_naming(name)
-        if all(send.role == "undecided" for send in sends):
-            money = set(self.money_files)
-            files = [path for path in files if path in money or path == function.module.path]
-        if common:
-            files = self._near(function, files)
-        for module in program.modules_matching(rf"{re.escape(name)} as ", files):
-            for alias in re.findall(rf"\b{re.escape(name)} as (\w+)", module.text):
-                self.world.leads.add(alias)
-                yield from (each for each in program.scopes_naming(alias) if isinstance(each, Function))
-        if function.owner is None:
-            yield from self._through_variable(function.module, name)
-        for scope in program.scopes_naming(
-            name, files, called=common or (len(words(name)) == 1 and "property" not in function.decorator_names)
-        ):
-            if isinstance(scope, Function):
-                yield scope
-            elif isinstance(scope, Module):
-                yield from self._through_variable(scope, name)
-
-    def _near(self, function: Function, files: list[str]) -> list[str]:
-        """For a name such as `post`, only the files that can have the object: those that name its class or module."""
-        program = self.world.program
-        hints = [function.module.name.rpartition(".")[2], *([function.owner.name] if function.owner else [])]
-        near = {path for hint in hints for path in program.files_naming(hint)} | {function.module.path}
+    def _callers(self, function: Function, sends: list[Send]) -> Iterable[Function]:
+        if any(send.role != "undecided" for send in sends):
+            return possible_callers(self.world, function)
+        callers = possible_callers(self.world, function, self._money_set | {function.module.path})
         folder = function.module.path.rpartition("/")[0]
-        return [path for path in files if path in near or path.startswith(folder + "/") and folder]
+        return (
+            each
+            for each in callers
+            if self._speaks_of_money(each) or (self._is_helper(each) and each.module.path.rpartition("/")[0] == folder)
+        )
 
-    def _through_variable(self, module: Module, name: str) -> Iterator[Function]:
-        """The users of a module's variable that holds the function, such as a table of handlers."""
-        for variable, statements in module.bindings.items():
-            value = getattr(statements[-1], "value", None)
-            source = "\n".join(module.lines[value.lineno - 1 : value.end_lineno]) if value else ""
-            if re.search(rf"\b{re.escape(name)}\b(?!\()", source) and variable not in ("urlpatterns", "__all__"):
-                self.world.leads.add(variable)
-                users = self.world.program.scopes_naming(variable, self.world.program.files_naming(variable))
-                yield from (scope for scope in users if isinstance(scope, Function))
+    @cached_property
+    def _money_set(self) -> set[str]:
+        return set(self.money_files)
+
+    def _speaks_of_money(self, function: Function) -> bool:
+        text = f"{function.module.path} {function.qualname} {function.source}".lower()
+        return any(fragment in text for fragment in self._fragments)
+
+    def _is_helper(self, function: Function) -> bool:
+        """Others tell it what to send."""
+        vocabulary = self.world.knowledge.vocabulary
+        takes_address = any(vocabulary.has("address_parameters", name) for name in function.parameters)
+        return takes_address or bool(function.node.args.vararg) or vocabulary.is_one("common_methods", function.name)
 
 
 def _outline(send: Send) -> Hashable:

@@ -17,7 +17,9 @@ _BRACKETS_AND_SPACE = re.compile(r"\([^()]*\)|\[[^\]]*\]|\s")
 
 _HTTP_VERBS = frozenset({"post", "put", "patch", "request", "stream", "urlopen"})
 _VERBS_OF_HTTP_OBJECTS = _HTTP_VERBS | {"get", "send"}
-_HTTP_HELPER = re.compile(r"make_\w*request|_?(?:post|get)_request|\w*_make_request")
+_HTTP_HELPER = re.compile(
+    r"make_\w*request|request_json|(?:api|http|send|json)_request|_?(?:post|get)_request|\w*_make_request"
+)
 _NOT_CLIENTS = frozenset({"objects", "router", "app", "bp", "blueprint", "super", "settings", "cleaned_data"})
 _RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "session_words", "delivery_records")
 _PROVIDERS = ("provider_objects", "maybe_provider_objects", "provider_names")
@@ -30,7 +32,7 @@ _ASSIGNED_BACKWARDS = re.compile(r"\S* *=")
 Hints = tuple[str, ...]
 _NEVER: Hints = ()
 _ALWAYS: Hints = ("",)
-_IMPORTS_A_VERB: Hints = (r"from (?:requests|httpx|urllib\.request) import",)
+_IMPORTS_A_VERB: Hints = (r"from (?:requests|httpx|urllib\.request|\S*\.?http\w*) import",)
 
 
 class Sieve:

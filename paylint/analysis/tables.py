@@ -1,22 +1,19 @@
 """Fault tables: what the code does when one call, reached one way, meets each fault."""
 
-import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from paylint.analysis.entries import is_view
 from paylint.faults.classes import lineage
 from paylint.faults.events import Answer, Event, Key, Kind, Note, Pending, Retry, Send
 from paylint.faults.injection import Fault, injections
 from paylint.faults.interpreter import Run, inject
 from paylint.faults.machine import Injection, Plan, World
-from paylint.faults.messages import words_in
 from paylint.faults.state import Exit
-from paylint.faults.values import CAUSED, DOUBT, Const, Fresh, among, options
+from paylint.faults.values import DOUBT, Fresh, among, options
 from paylint.faults.verdicts import is_response, verdicts
 from paylint.knowledge.vocabulary import Outcome
-from paylint.program.scopes import Function, Site, statements_in
+from paylint.program.scopes import Function
 
 
 class Flow:
@@ -82,11 +79,11 @@ class Flow:
 def _goes_the_same_way(run: Run, earlier: Injection, injection: Injection) -> bool:
     if not (earlier.raises and injection.raises):
         return earlier._replace(words="") == injection._replace(words="")
+    one, other = lineage(run.machine, earlier.raises), lineage(run.machine, injection.raises)
     if earlier.status and injection.status and not run.machine.status_was_tested:
         earlier = earlier._replace(status=injection.status)
     if earlier._replace(words="", raises=None) != injection._replace(words="", raises=None):
         return False
-    one, other = lineage(run.machine, earlier.raises), lineage(run.machine, injection.raises)
     return all(one.isdisjoint(named) == other.isdisjoint(named) for named in run.machine.tested)
 
 
@@ -121,7 +118,7 @@ class Cell:
             return False
         if any(guard.by_fault for guard in later) or all(guard.decided for guard in later):
             return True
-        return not any(_same_effect(event, other) for other in self.flow.success.run.log)
+        return not any(is_same_effect(event, other) for other in self.flow.success.run.log)
 
     def _is_news(self, origins: frozenset[object]) -> bool:
         """A later answer from a provider, which is entitled to decide the outcome."""
@@ -195,7 +192,7 @@ class Cell:
         if event.after_fault:
             return self.causes(event)
         # Preset before the call, and replaced only by success.
-        replaced = not any(_same_effect(event, other) for other in self.flow.success.final_writes)
+        replaced = not any(is_same_effect(event, other) for other in self.flow.success.final_writes)
         return replaced and (
             not self.escapes
             or any(each.serial > event.serial for each in self.after(Kind.SAVE) + self.before(Kind.SAVE))
@@ -224,24 +221,6 @@ class Cell:
     def is_unresolved(self) -> bool:
         """The outcome hangs on a test of the error that could not be decided."""
         return len(self.failures) < len(self.possible_failures)
-
-    @cached_property
-    def messages(self) -> list[Event]:
-        """Words that tell a person that the payment failed, or to try again."""
-        found = self.effects(Kind.TELL)
-        for ending in self.run.endings:
-            self.run.machine.state = ending.state
-            for option in options(ending.value):
-                replies = is_view(self.flow.entry) and (
-                    ending.kind == "return" or is_response(self.run.machine, option)
-                )
-                said = [event for event in words_in(self.run.machine, [option]) if replies or event.returned]
-                found += [
-                    event
-                    for event in said[-1:]
-                    if self.causes(event) and not is_doubtful(event) and DOUBT not in option.origins
-                ]
-        return found
 
     @cached_property
     def resends(self) -> list[Event]:
@@ -274,98 +253,12 @@ class Cell:
         assert self.run.target and event.send
         return newly_made(varying(self.run.target.key), varying(event.send.key))
 
-    @cached_property
-    def failovers(self) -> list[Event]:
-        """The same payment sent to another provider, or by another method."""
-        moving = (
-            ("charge", "authorize")
-            if self.flow.send.operation in ("charge", "authorize")
-            else (self.flow.send.operation,)
-        )
-        found = []
-        caused = self.effects(Kind.SEND)
-        for event in self.after(Kind.SEND, Kind.RESEND):
-            if event.send and event.send.operation in moving and not is_doubtful(event):
-                new = self.new_in(event)
-                loops = [each.site for each in new if each.kind == "provider" and _stops_on_success(each.site)]
-                if loops and self.is_peculiar(event):
-                    found.append(
-                        replace(event, site=next(each for each in event.statements if each.scope is loops[0].scope))
-                    )
-                elif event in caused and not any(each.kind in ("item", "provider") for each in new):
-                    if (
-                        self.is_peculiar(event)
-                        and self._follows_fault(event)
-                        and not self._contradicts_first_attempt(event)
-                    ):
-                        found.append(event)
-        return found
-
-    def _follows_fault(self, event: Event) -> bool:
-        """In the handler or branch itself, or in the straight line after it; not at some later stage of the work."""
-        later = [guard for guard in event.guards if guard.after_fault]
-        return any(guard.by_fault for guard in later) or not any(
-            guard.depth <= 0 or guard.site.scope in self.flow.functions for guard in later if not guard.decided
-        )
-
-    def _contradicts_first_attempt(self, event: Event) -> bool:
-        """It needs a test to go the other way than it went before the fault, for no reason."""
-        sending = self.flow.sending
-        taken = {(guard.site.node, guard.holds) for guard in sending.guards} if sending else set()
-        return any((guard.site.node, not guard.holds) in taken for guard in event.guards if not guard.decided)
-
     def is_peculiar(self, event: Event) -> bool:
         """It does not also follow from a plain success."""
         return not any(
-            _same_effect(event, other) and not _tests_reply(other)
+            is_same_effect(event, other) and not _tests_reply(other)
             for other in self.flow.success.run.log
             if other.after_fault
-        )
-
-    @property
-    def successes(self) -> list[Event]:
-        """Success recorded, or the order fulfilled, with nothing to show that money moved."""
-        written = [event for event in self.final_writes if event.outcome is Outcome.SUCCESS]
-        on_success = self.flow.success.after(Kind.WRITE, Kind.FULFIL)
-        found = [
-            event for event in self.effects(Kind.WRITE, Kind.FULFIL) if event in written or event.kind is Kind.FULFIL
-        ]
-        later_calls = [event.serial for event in self.after(Kind.SEND) if event.send and event.send.role != "other"]
-        is_own = [event for event in found if event.handlers or any(_same_effect(event, other) for other in on_success)]
-        return [
-            event
-            for event in is_own
-            if event.serial < min(later_calls, default=event.serial + 1) and self._is_outcome(event)
-        ][:1]
-
-    def _is_outcome(self, event: Event) -> bool:
-        """Not the state of some other record, such as the order that a refund belongs to being marked cancelled."""
-        others = [
-            each
-            for each in self.final_writes
-            if each.after_fault and each.outcome and each.outcome is not Outcome.SUCCESS
-        ]
-        return not others and not any(
-            not guard.decided and guard.after_fault and CAUSED in guard.origins for guard in event.guards
-        )
-
-    @property
-    def leaves_no_trace(self) -> bool:
-        """Nothing is recorded, raised, scheduled or returned, and the record was not already in an open state."""
-        acts = self.after(
-            Kind.WRITE, Kind.SCHEDULE, Kind.SEND, Kind.RESEND, Kind.CREATE, Kind.TELL, Kind.SAVE, Kind.UNDO, Kind.CREDIT
-        )
-        if (
-            self.escapes
-            or self.flow.has_callers
-            or any(self.is_peculiar(event) or event.kind is Kind.WRITE for event in acts)
-        ):
-            return False
-        if any(write.outcome and write.outcome.is_open for write in self.final_writes):
-            return False
-        returned = (option for ending in self.run.endings for option in options(ending.value))
-        return not any(
-            CAUSED in each.origins and not (isinstance(each, Const) and each.value is None) for each in returned
         )
 
     @property
@@ -397,16 +290,11 @@ def is_doubtful(event: Event) -> bool:
     return DOUBT in event.origins or any(guard.doubtful for guard in event.guards)
 
 
-def _stops_on_success(loop: Site) -> bool:
-    """A loop over alternatives leaves when one works; a loop over sellers or accounts pays them all."""
-    return any(isinstance(each, ast.Break | ast.Return) for each in statements_in(getattr(loop.node, "body", [])))
-
-
 def _tests_reply(event: Event) -> bool:
     return any(guard.after_fault and not guard.decided and among(guard.origins, Answer) for guard in event.guards)
 
 
-def _same_effect(one: Event, other: Event) -> bool:
+def is_same_effect(one: Event, other: Event) -> bool:
     return (one.kind, one.at.node, one.site.node, one.outcome) == (
         other.kind,
         other.at.node,

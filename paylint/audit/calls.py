@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from paylint.analysis.advice import recorded_as
+from paylint.analysis.consequences import failovers, false_success, messages
 from paylint.analysis.entries import is_entry_point, is_task, is_view
 from paylint.analysis.keys import is_durable
 from paylint.analysis.provider_calls import ProviderCall
@@ -195,8 +196,8 @@ def react(subject: Subject, cell: Cell) -> Reaction:
         undone = [event for event in cell.effects(Kind.UNDO) if cell.is_peculiar(event)]
         harms = [
             *((event.subject, event.site) for event in undone[:1]),
-            *(("the payment is sent another way", event.site) for event in cell.failovers[:1]),
-            *(("a person is told it failed or to retry", event.site) for event in cell.messages[:1]),
+            *(("the payment is sent another way", event.site) for event in failovers(cell)[:1]),
+            *(("a person is told it failed or to retry", event.site) for event in messages(cell)[:1]),
         ]
         for harm, where in harms:
             text, site, rating = f"{text}; {harm}", site if rating == "unsafe" else where, "unsafe"
@@ -215,8 +216,8 @@ def _fate(cell: Cell) -> tuple[Result, str, Site]:
         write = cell.possible_failures[0]
         test = next((guard.site for guard in write.guards if guard.doubtful), write.site)
         return "undecided", f"may be {recorded_as(write)}, on a test of the error that could not be decided", test
-    if cell.fault in AMBIGUOUS_FAULTS and cell.successes and not cell.failovers:
-        event = cell.successes[0]
+    if cell.fault in AMBIGUOUS_FAULTS and (success := false_success(cell)):
+        event = success
         return "succeeded", recorded_as(event) if event.kind is Kind.WRITE else event.subject, event.site
     for write in reversed(cell.final_writes):
         rolled_back = cell.escapes and write.in_transaction

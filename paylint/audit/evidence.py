@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import proves_not_sent
-from paylint.analysis.deliveries import can_overwrite_success
+from paylint.analysis.consequences import messages
+from paylint.analysis.deliveries import can_overwrite_success, is_deduplicated
 from paylint.analysis.entries import is_entry_point, is_task, is_view
 from paylint.analysis.keys import is_durable, unrecorded
 from paylint.analysis.repeats import is_resolver, remade_each_run, selection
@@ -160,7 +161,7 @@ def _customer(subject: Subject, flow: Flow) -> Found:
         said = next(filter(_CONFIRMING.search, _replied(cell)), None)
         if said is None:
             text = f"what {flow.entry.qualname}() shows after a read timeout is not seen"
-            if not cell.messages:
+            if not messages(cell):
                 yield "told-confirming", Evidence(None, text, subject.at(flow.entry.site))
             continue
         written = (site for site in _nodes(flow.functions) if getattr(site.node, "value", None) == said)
@@ -268,7 +269,7 @@ def _webhook(subject: Subject, webhook: Webhook) -> Iterator[Evidence]:
     qualities = {
         "verified": all(map(is_signed, trusting)),
         "fresh": all(map(is_fresh, trusting)),
-        "deduplicated": all(map(webhook.is_deduplicated, effects)),
+        "deduplicated": all(is_deduplicated(webhook, each) for each in effects),
         "conditional": all(not can_overwrite_success(webhook, each) for each in webhook.writes if each in trusting),
     }
     seen = ", ".join(quality for quality, holds in qualities.items() if holds)

@@ -26,7 +26,7 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         ]
     named = [function for function in known if _names_class(m, receiver, function)]
     is_private = name.startswith("_") and len(known) == 1
-    distinctive = is_private or not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1
+    distinctive = is_private or (not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1)
     on_provider = any(
         m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part)
         for part in receiver.split()

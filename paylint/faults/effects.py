@@ -115,8 +115,10 @@ def assigned(m: Machine, target: ast.Attribute | ast.Subscript, owner: Value, fi
     holder = field if m.vocabulary.has("balance_fields", field) else f"{subject}.{field}"
     if isinstance(owner, Thing) and (
         holder == field
-        or m.vocabulary.ends_with("balance_fields", subject)
-        and isinstance(m.frame.statement, ast.AugAssign | ast.Assign)
+        or (
+            m.vocabulary.ends_with("balance_fields", subject)
+            and isinstance(m.frame.statement, ast.AugAssign | ast.Assign)
+        )
     ):
         _changed_balance(m, target, holder, field, value, owner)
 
@@ -128,10 +130,13 @@ def _changed_balance(m: Machine, target: ast.expr, holder: str, field: str, valu
         isinstance(sum_node, ast.BinOp) and (field in ast.unparse(sum_node.left) or f".{field}" in text_of(value))
     ):
         _credit(m, target, holder, value, record, adds=isinstance(sum_node.op, ast.Add))
-    elif holder == field and any(guard.by_fault for guard in m.state.guards):
+    elif holder == field and any(guard.by_fault for guard in m.state.guards) and _was_changed_before(m, field):
         # It is put back to what it was before the call.
-        if any(each.kind is Kind.ASSIGN and each.field == field and not each.after_fault for each in m.state.events):
-            _credit(m, target, holder, value, record)
+        _credit(m, target, holder, value, record)
+
+
+def _was_changed_before(m: Machine, field: str) -> bool:
+    return any(each.kind is Kind.ASSIGN and each.field == field and not each.after_fault for each in m.state.events)
 
 
 def _credit(m: Machine, node: Located, field: str, value: Value, record: Value, adds: bool = True) -> None:
@@ -256,7 +261,7 @@ def named_effect(m: Machine, node: Located, name: str, receiver: Value, argument
         "balance_holders", f"{subject} {name}"
     )
     if vocabulary.starts_with("undo_calls", name) and (
-        on_wallet or len(words(name)) > 1 and not vocabulary.has("payment_records", words(name)[-1])
+        on_wallet or (len(words(name)) > 1 and not vocabulary.has("payment_records", words(name)[-1]))
     ):
         m.record(Kind.UNDO, node, subject=f"`{name}()` gives the money back")
     elif vocabulary.starts_with("credit_calls", name) and (on_wallet or name == "credit"):
@@ -317,16 +322,10 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
     deferred = adds and not vocabulary.has("store_objects", subject)
     given = [each for each in arguments.positional if isinstance(each, Thing)]
     # An object of a class that is not known to be a model becomes a record when it is stored.
-    for made in (*given[:1], receiver):
-        if (
-            isinstance(made, Thing)
-            and made.arguments
-            and made.name[:1].isupper()
-            and not (made.cls and is_model(m, made.cls))
-        ):
-            if made.arguments.keywords and (made is not receiver or name in ("save", "insert")):
-                _create(m, node, made.name, {**made.arguments.keywords, **m.entries(made)}, made, deferred)
-                return
+    for made in (*given[:1], *([receiver] if name in ("save", "insert") else [])):
+        if isinstance(made, Thing) and made.arguments and made.arguments.keywords and _is_plain_object(m, made):
+            _create(m, node, made.name, {**made.arguments.keywords, **m.entries(made)}, made, deferred)
+            return
     fields = _fields_given(m, name, arguments)
     record = next((each for each in given if each.cls or among(each.origins, Filter)), receiver)
     named = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
@@ -350,6 +349,10 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
         m.record(
             Kind.SAVE, node, subject=subject, origins=m.deep_origins([receiver, *arguments.values()]), deferred=deferred
         )
+
+
+def _is_plain_object(m: Machine, made: Thing) -> bool:
+    return made.name[:1].isupper() and not (made.cls and is_model(m, made.cls))
 
 
 def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Value]:

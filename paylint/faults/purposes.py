@@ -138,11 +138,11 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
 def _segments(url: str) -> list[str]:
     """The words of each part of a path. Of the unknown parts only those named as an address say anything."""
     path, _, query = _HOST.sub("", url).partition("?")
-    found = []
+    found: list[str] = []
     for part in re.findall(r"\{[^{}]*\}|[^/{}]+", path) + re.findall(r"(?:action|command|method|op)=(\w+)", query):
         parts = words(part.strip("{}").replace("()", "").rpartition(".")[2] if part[0] == "{" else part)
         if part[0] == "{" and (
-            not parts or parts[-1] not in _ADDRESS_WORDS or {"base", "api"} & set(parts) or not found and "/" in path
+            not parts or parts[-1] not in _ADDRESS_WORDS or {"base", "api"} & set(parts) or (not found and "/" in path)
         ):
             continue
         if telling := [word for word in parts if word not in _FILLER and not word.isdigit()]:
@@ -178,7 +178,8 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     names_one = (
         evidence.names_payment(whole) or vocabulary.has("state_fields", whole) or vocabulary.has("push_words", whole)
     )
-    about_payment = vocabulary.has("payment_records", whole) or (names_one and evidence.is_about_money)
+    is_named = vocabulary.has("sure_operations", whole) or vocabulary.ends_with("payment_records", whole)
+    about_payment = is_named or (names_one and evidence.is_about_money)
     if vocabulary.ends_with("harmless_words", phrase) and not _charges_something(evidence, phrase):
         return OTHER
     if vocabulary.starts_with("preparing_words", phrase):

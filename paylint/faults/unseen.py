@@ -78,7 +78,7 @@ def call_any(m: Machine, candidates: list[Callable], arguments: Arguments, node:
         candidates = candidates[:1]
     return m.alternatives(
         (m.state.copy(), lambda each=each: m.call(each, arguments, node)) for each in [*(planned or candidates)]
-    )  # type: ignore[misc]
+    )
 
 
 def _library_object(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Value | None:

@@ -59,13 +59,9 @@ def _verdict(m: Machine, value: Value, depth: int) -> Verdict | None:
     if not depth:
         return None
     if isinstance(value, Seq) and value.exact and value.items:
-        parts = [_verdict(m, part, depth) for part in value.items[:1]]
-        parts += [
-            _verdict(m, part, depth)
-            for part in value.items[1:]
-            if constant(part) is not False
-            and (getattr(part, "label", "") or not isinstance(part, Const) or " " not in str(part.value))
-        ]
+        # After the first item, only a state counts: not a flag about something else, nor a message.
+        later = [part for part in value.items[1:] if constant(part) is not False and " " not in str(constant(part))]
+        parts = [_verdict(m, part, depth) for part in (value.items[0], *later)]
         return _with_status(m, value, _strongest(parts), number(value.items[-1]))
     if isinstance(value, Table):
         return _of_fields(m, m.entries(value), depth)
@@ -149,6 +145,5 @@ def is_response(m: Machine, value: Value) -> bool:
     return (
         m.vocabulary.ends_with("reply_calls", value.name)
         or value.name.startswith("HttpResponse")
-        or value.path.startswith("rest_framework.")
-        and value.name == "ValidationError"
+        or (value.path.startswith("rest_framework.") and value.name == "ValidationError")
     )

@@ -63,7 +63,10 @@ def _ends(name: str) -> tuple[list[str], list[str]]:
 
 
 class Vocabulary:
-    """Named lists of words, from `words/*.toml` and the settings. An entry of several words matches them in a row, however they are joined."""
+    """Named lists of words, from `words/*.toml` and the settings.
+
+    An entry of several words matches them in a row, however they are joined.
+    """
 
     def __init__(self, lists: Mapping[str, Iterable[str]]) -> None:
         self.lists = {kind: tuple(entries) for kind, entries in lists.items()}

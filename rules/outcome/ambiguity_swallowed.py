@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from paylint.analysis.advice import consequence, finding, open_state
+from paylint.analysis.consequences import leaves_no_trace
 from paylint.analysis.keys import lacks_key
 from paylint.analysis.repeats import is_resolver, repeats, selected_outcomes
 from paylint.analysis.tables import Flow
@@ -18,7 +19,7 @@ def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell in code.cells(*AMBIGUOUS_FAULTS):
         for caught in cell.after(Kind.CATCH)[-1:]:
-            if _only_logs(caught.site) and cell.leaves_no_trace and not _is_taken_up_again(cell.flow):
+            if _only_logs(caught.site) and leaves_no_trace(cell) and not _is_taken_up_again(cell.flow):
                 handler = caught.site.node
                 site = caught.site._replace(node=handler.body[0] if isinstance(handler, ast.ExceptHandler) else handler)
                 message = f"{cell.injection.words} is caught and nothing records it, but {consequence(cell.flow.send)}"

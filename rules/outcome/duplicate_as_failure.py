@@ -29,7 +29,7 @@ def check(project: Project) -> Iterator[Finding]:
             for event in [*cell.failures, *resent[:1]]:
                 if _is_singled_out(flow, cell, event):
                     outcome = recorded_as(event) if event.kind is Kind.WRITE else "answered with a new key"
-                    message = f"the reply that means `this key was used already` is {outcome}, but the first attempt may have succeeded"
+                    message = f"a duplicate-key reply is {outcome}, but the first attempt may have succeeded"
                     help = f"record {open_state(code, event)}, and look the first attempt up"
                     yield finding("PAY110", event.site, message, help, trail_to(cell, event), call)
 
@@ -38,7 +38,7 @@ def _is_singled_out(flow: Flow, cell: Cell, event: Event) -> bool:
     """A handler or test on the way names the duplicate, rather than taking it along with every other refusal."""
     named = [
         guard.site.node
-        for each in cell.after(Kind.CATCH, Kind.WRITE, Kind.RESEND) + [event]
+        for each in [*cell.after(Kind.CATCH, Kind.WRITE, Kind.RESEND), event]
         for guard in each.guards
         if guard.by_fault and guard.holds != _is_negative(guard.site.node)
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import consequence, definite_failures, finding, open_state
+from paylint.analysis.consequences import failovers
 from paylint.faults.events import Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
 from paylint.findings import Finding
@@ -12,7 +13,7 @@ from paylint.project import Project
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell in code.cells(*AMBIGUOUS_FAULTS):
-        for event in cell.failovers:
+        for event in failovers(cell):
             assert event.send
             message = f"after {cell.injection.words} the payment is sent another way, but {consequence(cell.flow.send)}"
             help = f"fail over only on {definite_failures(code, cell.flow.send)}; otherwise record {open_state(code)}"

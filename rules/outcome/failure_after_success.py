@@ -18,7 +18,7 @@ def check(project: Project) -> Iterator[Finding]:
                     message = (
                         f"an error in work that follows a successful {flow.send.operation} is {recorded_as(write)}"
                     )
-                    help = "save the success first, and move the later work out of this `try` or give it a handler of its own"
+                    help = "save the success first, and move the later work out of this `try`"
                     yield finding("PAY109", write.site, message, help, trail_to(cell, write), call)
 
 

@@ -14,5 +14,6 @@ def check(project: Project) -> Iterator[Finding]:
         send = cell.flow.send
         for write in cell.failures:
             message = f"{cell.injection.words} is {recorded_as(write)}, but {consequence(send)}"
-            help = f"record {open_state(code, write)} here and settle it later; keep the failure for {definite_failures(code, send)}"
+            state, definite = open_state(code, write), definite_failures(code, send)
+            help = f"record {state} here and settle it later; keep the failure for {definite}"
             yield finding("PAY101", write.site, message, help, trail_to(cell, write), call)

@@ -35,3 +35,9 @@ def test_example_is_well_formed(example):
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_example_gives_its_findings(example, tmp_path):
     assert_findings(example, tmp_path)
+
+
+def test_the_index_links_every_page():
+    index = (REPOSITORY / "docs/rules.md").read_text(encoding="utf-8")
+    linked = set(re.findall(r"\(\.\./(rules/\S+\.md)\)", index))
+    assert linked == {page.relative_to(REPOSITORY).as_posix() for page in REPOSITORY.glob("rules/*/*.md")}

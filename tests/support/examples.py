@@ -53,9 +53,9 @@ class Example:
         )
 
 
-def read_examples(document):
+def read_examples(document, rules=()):
     markdown = document.read_text(encoding="utf-8")
-    rules = tuple(re.findall(r"PAY\d*", markdown.partition("\n")[0]))
+    rules = rules or tuple(re.findall(r"PAY\d*", markdown.partition("\n")[0]))
     if not rules:
         raise ValueError(f"{document}: the title names no rule")
     examples = []
