@@ -81,7 +81,7 @@ def open_state(code: Code, event: Event | None = None) -> str:
                     if each.scope.qualname
                     else member
                 )
-    return f"a new UNKNOWN state in {sets[0].name}" if sets else "an unknown outcome"
+    return f"{sets[0].name}.UNKNOWN (to be added)" if sets and sets[0].name.isidentifier() else "an unknown outcome"
 
 
 def classes_for(code: Code, send: Send, *faults: Fault) -> list[str]:

@@ -36,13 +36,13 @@ def failovers(cell: Cell) -> list[Event]:
     alike = ("charge", "authorize") if operation in ("charge", "authorize") else (operation,)
     found = []
     for event in cell.after(Kind.SEND, Kind.RESEND):
-        if not (event.send and event.send.operation in alike and cell.is_peculiar(event)) or is_doubtful(event):
+        if not (event.send and event.send.operation in alike) or is_doubtful(event):
             continue
         loops = [each for each in cell.new_in(event) if each.kind in ("item", "provider")]
         trying = [each.site for each in loops if each.kind == "provider" and _stops_on_success(each.site)]
         if trying:
             found.append(replace(event, site=next(each for each in event.statements if each.scope is trying[0].scope)))
-        elif not loops and event.kind is Kind.SEND and cell.causes(event) and _is_reaction(cell, event):
+        elif not loops and event.kind is Kind.SEND and _is_reaction(cell, event):
             found.append(event)
     return found
 
@@ -54,6 +54,8 @@ def _stops_on_success(loop: Site) -> bool:
 
 def _is_reaction(cell: Cell, event: Event) -> bool:
     """In the handler or branch, or in the straight line after it; and no test has changed its mind on the way."""
+    if not (cell.causes(event) and cell.is_peculiar(event)):
+        return False
     later = [guard for guard in event.guards if guard.after_fault]
     open_tests = [guard for guard in later if not guard.decided]
     taken = {(guard.site.node, guard.holds) for guard in cell.flow.sending.guards} if cell.flow.sending else set()
@@ -67,7 +69,7 @@ def _is_reaction(cell: Cell, event: Event) -> bool:
 def false_success(cell: Cell) -> Event | None:
     """Success recorded, or the order fulfilled, with nothing to show that money moved."""
     outcomes = {write.outcome for write in cell.final_writes if write.after_fault}
-    if not outcomes <= {Outcome.SUCCESS, None} or failovers(cell):
+    if not outcomes <= {Outcome.SUCCESS, None} or cell.flow.send.operation == "void" or failovers(cell):
         return None
     for event in cell.after(Kind.WRITE, Kind.FULFIL, Kind.SEND):
         if event.send and event.send.role != "other":

@@ -18,7 +18,7 @@ _BRACKETS_AND_SPACE = re.compile(r"\([^()]*\)|\[[^\]]*\]|\s")
 _HTTP_VERBS = frozenset({"post", "put", "patch", "request", "stream", "urlopen"})
 _VERBS_OF_HTTP_OBJECTS = _HTTP_VERBS | {"get", "send"}
 _HTTP_HELPER = re.compile(
-    r"make_\w*request|request_json|(?:api|http|send|json)_request|_?(?:post|get)_request|\w*_make_request"
+    r"make_\w*request|request_json|\w*(?:api|http|send|json)_request|_?(?:post|get)_request|\w*_make_request"
 )
 _NOT_CLIENTS = frozenset({"objects", "router", "app", "bp", "blueprint", "super", "settings", "cleaned_data"})
 _RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "session_words", "delivery_records")

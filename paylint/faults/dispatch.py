@@ -122,7 +122,9 @@ def _bound(function: Function, receiver: Thing) -> Callable:
         return Callable(function)
     if "classmethod" in function.decorator_names:
         return Callable(function, ClassRef(function.owner))
-    instance = receiver.changed(cls=function.owner, library=False, owner=None, arguments=None)
+    instance = receiver.changed(
+        path=function.owner.name, cls=function.owner, exact=False, library=False, owner=None, arguments=None
+    )
     return Callable(function, instance if receiver.origins else instance_of(function.owner))
 
 

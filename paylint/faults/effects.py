@@ -50,6 +50,8 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
         for part in dotted(node).split(".")
         if part not in _PLUMBING and not m.vocabulary.is_one("query_calls", part)
     ]
+    if names and m.vocabulary.is_one("nameless_records", names[-1]) and "webhook" in m.frame.scope.module.name:
+        return "event"
     return names[-1] if names else ""
 
 
@@ -59,7 +61,7 @@ def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:
     for name in (qualifier, subject):
         if m.vocabulary.ends_with("payment_records", name):
             return True
-        if m.vocabulary.ends_with("other_records", name) or name in ("http", "stripe_subscription"):
+        if m.vocabulary.ends_with("other_records", name):
             return False
     return True
 
@@ -104,23 +106,25 @@ def store_field(m: Machine, node: Located, subject: str, field: str, value: Valu
 
 
 def assigned(m: Machine, target: ast.Attribute | ast.Subscript, owner: Value, field: str, value: Value) -> None:
-    """`owner.field = value` or `owner[field] = value`. An object made in this run is a value until it is stored."""
-    if not isinstance(owner, Thing) or (owner.exact and not (owner.cls and is_model(m, owner.cls))):
+    """`owner.field = value` or `owner[field] = value`."""
+    if not isinstance(owner, Thing) or not _is_record(m, owner):
         return
     subject = subject_of(m, target.value, owner)
     if not store_field(m, target, subject, field, value, owner):
-        m.record(
-            Kind.ASSIGN, target, subject=subject, field=field, origins=m.deep_origins([value]), record=owner.origins
-        )
-    holder = field if m.vocabulary.has("balance_fields", field) else f"{subject}.{field}"
-    if isinstance(owner, Thing) and (
-        holder == field
-        or (
-            m.vocabulary.ends_with("balance_fields", subject)
-            and isinstance(m.frame.statement, ast.AugAssign | ast.Assign)
-        )
-    ):
-        _changed_balance(m, target, holder, field, value, owner)
+        origins = m.deep_origins([value])
+        m.record(Kind.ASSIGN, target, subject=subject, field=field, origins=origins, record=owner.origins)
+    if m.vocabulary.has("balance_fields", field):
+        _changed_balance(m, target, field, field, value, owner)
+    elif m.vocabulary.ends_with("balance_fields", subject):
+        _changed_balance(m, target, f"{subject}.{field}", field, value, owner)
+
+
+def _is_record(m: Machine, thing: Thing) -> bool:
+    """A result object made in this run is only a value until something stores or returns it."""
+    if not (thing.exact and thing.cls):
+        return True
+    kinds = ("payment_records", "maybe_payment_records", "payable_records")
+    return is_model(m, thing.cls) or any(m.vocabulary.ends_with(kind, thing.cls.name) for kind in kinds)
 
 
 def _changed_balance(m: Machine, target: ast.expr, holder: str, field: str, value: Value, record: Thing) -> None:
@@ -357,7 +361,9 @@ def _is_plain_object(m: Machine, made: Thing) -> bool:
 
 def _fields_given(m: Machine, name: str, arguments: Arguments) -> dict[str, Value]:
     """The fields that a storing call is given: as keywords, in a dictionary, as a name and a value, or bare."""
-    fields = dict(arguments.keywords)
+    fields = {
+        name: value for name, value in arguments.keywords.items() if not m.vocabulary.starts_with("former_words", name)
+    }
     tables = [value for value in arguments.values() if isinstance(value, Table)]
     plain = [
         value

@@ -81,7 +81,9 @@ class Outgoing:
         stack = [frame.scope for frame in self.m.frame.stack()[:0:-1] if isinstance(frame.scope, Function)]
         names = {"payment"} if provider else set()
         for field in fields:
-            if not is_blank(field.value) and _INCIDENTAL.isdisjoint(field.within):
+            # `"source": "card"` names a kind of instrument, and holds none.
+            is_label = isinstance(constant(field.value), str) and field.name in ("source", "card", "token")
+            if not is_blank(field.value) and not is_label and _INCIDENTAL.isdisjoint(field.within):
                 names.add(field.value.path if field.name == "[]" and isinstance(field.value, Thing) else field.name)
                 if isinstance(text := constant(field.value), str) and vocabulary.ends_with(
                     "operation_fields", field.name

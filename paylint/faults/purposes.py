@@ -10,6 +10,7 @@ from paylint.knowledge.vocabulary import Vocabulary, words
 from paylint.program.scopes import Function
 
 _OPERATION_LISTS = tuple(f"{name}_words" for name in ("refund", "void", "payout", "capture", "authorize", "charge"))
+_PREPOSITIONS = {"to", "with", "by", "for", "from", "via"}
 _HOST = re.compile(r"^\w+://[^/]*")
 _ADDRESS_WORDS = {"url", "uri", "endpoint", "path", "href", "route"}
 _FILLER = {
@@ -121,6 +122,14 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
     last = segments[-1] if segments else ""
     found = _of_phrase(evidence, last, " ".join(segments[:-1])) if last else None
     # To an existing payment's own address goes a change of its details.
+    # The name of a variable says less about one request than the name of the function that makes it.
+    if (
+        found
+        and found.role == "money"
+        and "/" not in evidence.address
+        and _by_functions(evidence, has_path=False) == OTHER
+    ):
+        return OTHER
     names_one = evidence.address.rstrip("/").endswith("}") and (method == "PUT" or last in ("payments", "charges"))
     if found and found.operation in ("charge", "payout") and (method == "PATCH" or names_one):
         return OTHER
@@ -199,6 +208,9 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
             return Purpose("money", operation) if evidence.is_about_money else None
     if not operation:
         return None
+    is_topic = named == phrase and not evidence.operation_in(words(phrase)[-1]) and not is_action(vocabulary, phrase)
+    if is_topic and not any(vocabulary.ends_with(kind, phrase) for kind in _OPERATION_LISTS):
+        return None
     if operation == "void" and not (
         evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase
     ):
@@ -232,12 +244,10 @@ def _charges_something(evidence: Evidence, phrase: str) -> bool:
 def _by_functions(evidence: Evidence, has_path: bool) -> Purpose | None:
     """One address serves everything, or the address is out of sight."""
     for name in sorted(evidence.fields):
-        if (
-            name.startswith("=")
-            and len(words(name)) <= 3
-            and evidence.has_amount
-            and evidence.vocabulary.has("body_operations", name)
-        ):
+        names_operation = (
+            name.startswith("=") and len(words(name)) <= 3 and evidence.vocabulary.has("body_operations", name)
+        )
+        if names_operation and (evidence.has_amount or ("." in name and evidence.is_about_money)):
             return Purpose("money", evidence.operation_in(name) or "charge")
     for function in evidence.stack[:4]:
         found = _of_phrase(evidence, function.name, "")
@@ -274,14 +284,7 @@ def is_action(vocabulary: Vocabulary, name: str) -> bool:
     # `payment_form` and `refund_details` are things.
     objects = (*_OPERATION_LISTS, "payable_records", "operation_objects", "completing_words", "opening_words")
     is_noun = vocabulary.starts_with("payment_nouns", phrase) or parts[0] in ("refund", "payout", "transfer")
-    has_object = any(vocabulary.ends_with(kind, phrase) for kind in objects) or not {
-        "to",
-        "with",
-        "by",
-        "for",
-        "from",
-        "via",
-    }.isdisjoint(parts)
+    has_object = any(vocabulary.ends_with(kind, phrase) for kind in objects) or not _PREPOSITIONS.isdisjoint(parts)
     return (has_object or not is_noun) and not vocabulary.outcome(parts[-1])
 
 
@@ -303,6 +306,8 @@ def may_be_provider_method(vocabulary: Vocabulary, name: str) -> bool:
 def of_method(evidence: Evidence, name: str, resource: str, sure_receiver: bool) -> Purpose:
     """A method of an injected provider, or of an SDK with no profile."""
     vocabulary = evidence.vocabulary
+    if vocabulary.ends_with("store_objects", resource):
+        return OTHER
     found = _of_phrase(evidence, name, resource)
     if found is None and sure_receiver and words(name)[:1] == ("charge",):
         return Purpose("money", "charge")

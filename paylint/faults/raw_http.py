@@ -58,9 +58,7 @@ def http_send(call: Outgoing, profile: Profile) -> Send | None:
     url = text_of(request.url)
     if "base_url" in call.configuration and "://" not in url:
         url = f"{text_of(call.configuration['base_url'])}/{url}"
-    is_script = m.frame.scope.module.path.count("/") < 2
-    if is_script and _OWN_MACHINE.match(url) and CONFIG not in request.url.origins:
-        # It exercises the project's own server.
+    if _exercises_own_server(call, url, request):
         return None
     fields = _fields(call, request)
     methods = [str(constant(option)).upper() for option in options(request.method) if constant(option)]
@@ -81,6 +79,14 @@ def http_send(call: Outgoing, profile: Profile) -> Send | None:
     in_header = provider is not None and bool(provider.imports) and not provider.key.optional
     send.key_may_be_hidden = may_hide_key(fields, ("", "headers")) if in_header else may_hide_key(fields)
     return send
+
+
+def _exercises_own_server(call: Outgoing, url: str, request: Request) -> bool:
+    path = call.m.frame.scope.module.path
+    is_local = path.count("/") < 2 and bool(_OWN_MACHINE.match(url))
+    return call.m.vocabulary.has("exercise_scripts", path) or (
+        is_local and (CONFIG not in request.url.origins or path.startswith("scripts/"))
+    )
 
 
 def _fields(call: Outgoing, request: Request) -> list[Field]:
@@ -120,7 +126,7 @@ def _request(call: Outgoing) -> Request | None:
     if verb and (name == verb or "request" in name):
         return Request(Const(verb.upper()), arguments.get("url", 0) or any_url, arguments)
     takes_verb = "request" in words(name) and str(constant(first)).lower() in _VERBS
-    if name in ("request", "urlopen", "stream") or takes_verb:
+    if name in ("request", "urlopen", "stream") or takes_verb or name.endswith("api_request"):
         return Request(
             arguments.get("method", 0) or Text("{method}", rest), arguments.get("url", 1) or any_url, arguments
         )

@@ -62,6 +62,8 @@ def guess(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Sen
             if _is_spelt_as(call, profile, path):
                 return by_profile(m, profile, callee.changed(path=path), arguments, node)
     if looks_like_request(call):
+        if helper := next((each for each in m.world.knowledge.profiles if callee.name in each.helpers), None):
+            return http_send(call, helper)
         # `urllib` and `http` are often imported for their helpers alone.
         clients = [each for each in imported if each.http and not each.name.startswith(("urllib", "http."))]
         return http_send(call, clients[0] if clients else m.world.knowledge.unknown_client)

@@ -141,6 +141,8 @@ def _described(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
         conditions: Origins = frozenset(Filter(m.next_serial(), each) for each in statement.conditions)
         result = result.changed(origins=conditions | {STORED})
         effects.ran_sql(m, node, statement, result)
+    elif callee.path == "dataclasses.replace" and key:
+        effects.called(m, node, "update", key, Arguments(keywords=arguments.keywords))
     elif is_response(m, result):
         if name == "abort":
             raise m.leave("raise", result)

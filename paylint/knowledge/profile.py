@@ -106,6 +106,8 @@ class Profile:
     hosts: Names = ()
     # A general HTTP client, whose calls are judged by their URL.
     http: bool = False
+    # A framework's functions that make a request, known by their names alone.
+    helpers: Names = ()
     # The client whose transport errors pass through unwrapped.
     uses: str = ""
     # Each exception class with its bases, and other names for the same class.

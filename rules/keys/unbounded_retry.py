@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from paylint.analysis.advice import finding
+from paylint.analysis.advice import finding, way_to
 from paylint.analysis.requeues import requeued
 from paylint.faults.events import Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
@@ -20,7 +20,7 @@ def check(project: Project) -> Iterator[Finding]:
                 cap = retry.cap_example or "a limit of two or three retries"
                 help = f"set {cap}, then leave the payment to a resolver"
                 trail = (
-                    *cell.trail[:2],
+                    *way_to(cell.flow),
                     Note(retry.site, f"{retry.mechanism} allows {retry.attempts or 'any number of'} attempts"),
                 )
                 yield finding("PAY306", call.site, message, help, trail, call)
