@@ -30,12 +30,17 @@ from paylint.faults.values import (
     among,
     constant,
     either,
+    is_none,
+    number,
     options,
     unknown,
 )
 from paylint.program.scopes import Class, Function, Located, dotted
 
 _PROPERTIES = ("property", "cached_property", "hybrid_property", "classproperty")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MAX_SETTERS = 3
+_MAX_SETTER_LENGTH = 120
 _RELATIONS = ("ForeignKey", "OneToOneField")
 
 
@@ -47,8 +52,7 @@ def attribute(m: Machine, value: Value, name: str, node: Located) -> Value:
     if isinstance(value, ClassRef):
         return _of_class(m, value, name)
     if isinstance(value, Either):
-        found = present(value)
-        return m.alternatives((m.state.copy(), lambda each=each: attribute(m, each, name, node)) for each in found)  # type: ignore[misc]
+        return m.for_each(present(value), lambda each: attribute(m, each, name, node))
     if isinstance(value, Reply):
         return reply_attribute(value, name)
     if isinstance(value, Body):
@@ -66,7 +70,7 @@ def attribute(m: Machine, value: Value, name: str, node: Located) -> Value:
 
 def present(value: Value) -> list[Value]:
     """The options of a value that is being used as an object, so cannot be None."""
-    found = [each for each in options(value) if not (isinstance(each, Const) and each.value is None)]
+    found = [each for each in options(value) if not is_none(each)]
     # Of `client or Client()`, the one that is known stands for both.
     typed = [each for each in found if not isinstance(each, Thing) or each.cls or each.library]
     return (typed if any(isinstance(each, Thing) for each in typed) else found) or list(options(value))
@@ -80,7 +84,9 @@ def _fail_on_none(m: Machine, value: Const, node: Located, error: str) -> None:
 def _of_thing(m: Machine, thing: Thing, name: str, node: Located) -> Value:
     assigned = m.slots(thing.ident).get(name)
     if assigned is not None:
-        return assigned.tagged(thing.origins & {CAUSED})
+        # What an error holds is part of the fault, so a test of it that cannot be decided is a doubt.
+        is_open = FAULT in thing.origins and thing.exact and isinstance(assigned, Thing | Either)
+        return assigned.tagged(thing.origins & ({CAUSED, FAULT} if is_open else {CAUSED}))
     if thing.cls and (found := _of_instance(m, thing, thing.cls, name, node)) is not None:
         return found
     if thing.library:
@@ -110,7 +116,7 @@ def _of_instance(m: Machine, thing: Thing, cls: Class, name: str, node: Located)
         return ClassRef(cls)
     owner = defining_class(m, cls, name)
     declaration = owner.bindings[name][-1] if owner else None
-    if owner and isinstance(declaration, ast.FunctionDef | ast.AsyncFunctionDef):
+    if owner and isinstance(declaration, _DEFINITIONS):
         return _method(m, owner, name, thing, node)
     if owner and (name.isupper() or isinstance(declaration, ast.ClassDef)):
         return class_variable(m, owner, name)
@@ -126,14 +132,16 @@ def _of_instance(m: Machine, thing: Thing, cls: Class, name: str, node: Located)
     return None
 
 
+def _definition(owner: Class, name: str) -> Function:
+    """The last definition of a name, but for a property's setter and deleter."""
+    defined = [owner.child(each) for each in owner.bindings[name] if isinstance(each, _DEFINITIONS)]
+    functions = [each for each in defined if isinstance(each, Function)]
+    getters = [each for each in functions if {"setter", "deleter"}.isdisjoint(each.decorator_names)]
+    return (getters or functions)[-1]
+
+
 def _method(m: Machine, owner: Class, name: str, receiver: Value, node: Located | None) -> Value:
-    # The first definition of a property is its getter.
-    statements = owner.bindings[name]
-    definitions = [each for each in statements if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
-    function = owner.child(
-        definitions[0] if "setter" in ast.dump(ast.Tuple(definitions[-1].decorator_list)) else definitions[-1]
-    )
-    assert isinstance(function, Function)
+    function = m.world.remembered((owner, "<method>", name), lambda: _definition(owner, name))
     if "staticmethod" in function.decorator_names:
         return Callable(function)
     if "classmethod" in function.decorator_names:
@@ -170,9 +178,7 @@ def _as_default(value: Value) -> Value | None:
     """What an attribute starts as says something about a limit or an address, and nothing about a flag or a state."""
     if not isinstance(value, Const):
         return value
-    informative = (isinstance(value.value, int | float) and value.value and value.value is not True) or "/" in str(
-        value.value
-    )
+    informative = bool(number(value)) or "/" in str(value.value)
     return value.tagged({CONFIG}) if informative else None
 
 
@@ -185,23 +191,24 @@ def _set_by_methods(m: Machine, cls: Class, name: str) -> Value | None:
     """What `__init__`, or a method that sets up a client later, assigns to an attribute."""
     key = (cls, "<attribute>", name)
     if key not in m.world.cache:
+        # A setter that reads the attribute finds nothing.
         m.world.cache[key] = None
-        setters = [method for ancestor in bases(m, cls)[0] for method in ancestor.setters.get(name, ())]
-        if setters and not is_model(m, cls):
-            if any(method.name == "__init__" for method in setters) and (owner := defining_class(m, cls, "__init__")):
-                first = _method(m, owner, "__init__", instance_of(cls), None)
-                assert isinstance(first, Callable)
-                setters = [first.function, *(method for method in setters if method.name != "__init__")]
-            assigned = [_attributes_after(m, cls, method).get(name) for method in setters[:3] if method.length < 120]
-            values = [_as_default(option) for value in assigned if value for option in options(value)]
-            known = [
-                value
-                for value in values
-                if value and not (isinstance(value, Thing) and value.ident == ((cls, "<new>"), name))
-            ]
-            m.world.cache[key] = either(known) if known else None
+        assigned = [_attributes_after(m, cls, method).get(name) for method in _setters(m, cls, name)]
+        values = [_as_default(option) for value in assigned if value for option in options(value)]
+        known = [value for value in values if value]
+        m.world.cache[key] = either(known) if known else None
     found: Value | None = m.world.cache[key]
     return found
+
+
+def _setters(m: Machine, cls: Class, name: str) -> list[Function]:
+    setters = [method for ancestor in bases(m, cls)[0] for method in ancestor.setters.get(name)]
+    if not setters or is_model(m, cls):
+        return []
+    later = [method for method in setters if method.name != "__init__"]
+    if len(later) < len(setters) and (owner := defining_class(m, cls, "__init__")):
+        setters = [_definition(owner, "__init__"), *later]
+    return [method for method in setters[:_MAX_SETTERS] if method.length < _MAX_SETTER_LENGTH]
 
 
 def _attributes_after(m: Machine, cls: Class, method: Function) -> dict[str, Value]:
@@ -230,23 +237,19 @@ def _of_class(m: Machine, reference: ClassRef, name: str) -> Value:
         assigned = m.slots(cls).get(name) or _set_by_methods(m, cls, name)
         return assigned or child(m, itself, name)
     declaration = owner.bindings[name][-1]
-    if isinstance(declaration, ast.FunctionDef | ast.AsyncFunctionDef):
+    if isinstance(declaration, _DEFINITIONS):
         return _method(m, owner, name, reference, None)
     if not name.isupper() and not isinstance(declaration, ast.ClassDef) and is_model(m, cls):
         return child(m, itself, name).changed(cls=None)
     value = class_variable(m, owner, name)
-    return (
-        (_set_by_methods(m, cls, name) or unknown(name=name))
-        if isinstance(value, Const) and value.value is None
-        else value
-    )
+    return (_set_by_methods(m, cls, name) or unknown(name=name)) if is_none(value) else value
 
 
 def _of_super(m: Machine, parent: Super, name: str, node: Located) -> Value:
     instance = parent.instance
     cls = getattr(instance, "cls", None) or parent.after
     owner = defining_class(m, cls, name, after=parent.after)
-    if owner and isinstance(owner.bindings[name][-1], ast.FunctionDef | ast.AsyncFunctionDef):
+    if owner and isinstance(owner.bindings[name][-1], _DEFINITIONS):
         return _method(m, owner, name, instance, node)
     outside = bases(m, cls)[1]
     base = library(f"{outside[0] if outside else 'builtins.object'}()")
@@ -257,8 +260,7 @@ def item(m: Machine, value: Value, key: Value, node: Located, default: Value | N
     """`value[key]`, or with a default `value.get(key, default)`."""
     index = constant(key)
     if isinstance(value, Either):
-        found = present(value)
-        return m.alternatives((m.state.copy(), lambda each=each: item(m, each, key, node, default)) for each in found)  # type: ignore[misc]
+        return m.for_each(present(value), lambda each: item(m, each, key, node, default))
     if isinstance(value, Table):
         return _of_table(m, value, key, node, default)
     if isinstance(value, Seq) and value.items:
@@ -299,9 +301,5 @@ def _of_table(m: Machine, table: Table, key: Value, node: Located, default: Valu
         if CAUSED in carried:
             raise missing_key(m, node, carried)
         return unknown(carried, str(constant(key)))
-    known = [
-        entry
-        for name, entry in slots.items()
-        if isinstance(name, str | int) or isinstance(entry, Const) and entry.value
-    ]
+    known = [entry for name, entry in slots.items() if isinstance(name, str | int) or constant(entry)]
     return either([*known, *([default] if default else [])] if known else [unknown()]).tagged(carried)

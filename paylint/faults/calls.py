@@ -5,27 +5,28 @@ from functools import partial
 
 from paylint.faults import effects
 from paylint.faults.attributes import attribute, present
-from paylint.faults.classes import annotated, bases, class_variable, defining_class, evaluate_in, is_model, lineage
+from paylint.faults.classes import defining_class, evaluate_in
+from paylint.faults.constructors import construct
 from paylint.faults.contexts import in_transaction, under_deadline
 from paylint.faults.dispatch import overrides
-from paylint.faults.events import Body, Kind, Reply
+from paylint.faults.events import Body, Kind, Reply, Send
 from paylint.faults.expressions import unpacked
 from paylint.faults.following import (
-    SIDE_DEPTH,
     can_enter,
-    follow_aside,
     is_beside_the_point,
     is_main,
-    is_result_needed,
+    is_tainted,
     is_worth_following,
     record_known_sends,
 )
-from paylint.faults.frames import Suspended, invoke
+from paylint.faults.frames import Suspended, as_returned_by, invoke
 from paylint.faults.injection import may_fail_later, perform
 from paylint.faults.machine import Machine
+from paylint.faults.memos import follow_aside
+from paylint.faults.methods import call_method
 from paylint.faults.retries import Retried, call_retried, retry_policy
 from paylint.faults.sends import by_profile, by_request_object, guess
-from paylint.faults.standard import call_method, enum_member
+from paylint.faults.standard import enum_member
 from paylint.faults.unseen import call_any, call_unseen
 from paylint.faults.values import (
     CAUSED,
@@ -37,17 +38,17 @@ from paylint.faults.values import (
     ClassRef,
     Const,
     Either,
-    Fresh,
     Partial,
     Seq,
     Table,
     Text,
     Thing,
     Value,
+    is_none,
     origins_of,
     unknown,
 )
-from paylint.program.scopes import Class, Located, dotted
+from paylint.program.scopes import Function, Located, dotted
 
 _ACTS = (Kind.WRITE, Kind.CREDIT, Kind.FULFIL, Kind.UNDO)
 _LOG_LEVELS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
@@ -64,6 +65,15 @@ _PLAIN_DECORATORS = {
 
 
 def evaluate_call(m: Machine, node: ast.Call) -> Value:
+    logged = len(m.log)
+    value = _evaluate_call(m, node)
+    if m.is_glance and not m.frame.depth and len(m.log) == logged and m.world.may_send(f"{dotted(node)}("):
+        # It is no known function, so it may yet be told for a send by what it is given.
+        m.insist_on_arguments()
+    return value
+
+
+def _evaluate_call(m: Machine, node: ast.Call) -> Value:
     function = node.func
     name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
     if name == "wait_for":
@@ -79,13 +89,13 @@ def evaluate_call(m: Machine, node: ast.Call) -> Value:
     receivers = present(receiver)
 
     def call_on(receiver: Value) -> Value:
-        if isinstance(receiver, _HAVE_METHODS) and not (isinstance(receiver, Const) and receiver.value is None):
+        if isinstance(receiver, _HAVE_METHODS) and not is_none(receiver):
             return call_method(m, receiver, function.attr, arguments, node)
         return m.call(attribute(m, receiver, function.attr, function), arguments, node)
 
     if len(receivers) == 1:
         return call_on(receivers[0])
-    return m.alternatives([(m.state.copy(), lambda each=each: call_on(each)) for each in receivers])  # type: ignore[misc]
+    return m.for_each(receivers, call_on)
 
 
 def _operands(m: Machine, first: ast.expr, node: ast.Call) -> tuple[Value, Arguments]:
@@ -104,7 +114,7 @@ def _operands(m: Machine, first: ast.expr, node: ast.Call) -> tuple[Value, Argum
 def _skipped(m: Machine, name: str, node: ast.Call) -> Value:
     """A call of an imported function that is not worth the parsing of its file, unless the fault is passed to it."""
     arguments = _arguments(m, node)
-    if m.state.faulted and any(FAULT in value.origins or CAUSED in value.origins for value in arguments.values()):
+    if is_tainted(m, arguments.values()):
         return m.call(m.eval(node.func), arguments, node)
     return Thing(f"{name}()", (node, "result"), origins_of(arguments.values()), arguments=arguments)
 
@@ -145,11 +155,9 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: Located) -> Valu
             return m.call(attribute(m, callee, "__call__", node), arguments, node)
         return call_unseen(m, callee, arguments, node)
     if isinstance(callee, ClassRef):
-        return enum_member(m, callee, arguments, node) or _construct(m, callee.cls, arguments, node)
+        return enum_member(m, callee, arguments, node) or construct(m, callee.cls, arguments, node)
     if isinstance(callee, Either):
-        return m.alternatives(
-            [(m.state.copy(), lambda each=each: m.call(each, arguments, node)) for each in present(callee)]
-        )  # type: ignore[misc]
+        return m.for_each(present(callee), lambda each: m.call(each, arguments, node))
     if isinstance(callee, Partial):
         given = callee.arguments
         together = Arguments(
@@ -163,15 +171,8 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: Located) -> Valu
 
 def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Value:
     function = callee.function
-    if m.world.knowledge.taught and m.frame.depth >= 0:
-        named = Thing(f"{function.module.name}.{function.qualname}", function)
-        for profile in m.world.knowledge.taught:
-            if send := by_profile(m, profile, named, arguments, node):
-                return perform(m, send, node)
-    if isinstance(callee.receiver, Thing) and arguments.positional:
-        method = Thing(function.name, function, owner=callee.receiver)
-        if send := by_request_object(m, method, arguments, node):
-            return perform(m, send, node)
+    if send := _as_send(m, callee, arguments, node):
+        return perform(m, send, node)
     on_way = m.frame.on_path and not m.target
     if not callee.bare and (on_way or not m.effects) and (others := overrides(m, callee, arguments)):
         return call_any(m, others if function.is_stub else [*others, callee.changed(bare=True)], arguments, node)
@@ -180,6 +181,8 @@ def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Loc
     if any(name.endswith("contextmanager") for name in function.decorator_names):
         return Suspended(callee, arguments)
     main = is_main(m, callee, arguments, node)
+    if main:
+        m.insist_on_arguments()
     if not (can_enter(m, function, main) and (main or is_worth_following(m, callee, arguments, node))):
         return _not_followed(m, callee, arguments, node)
     if main and not callee.bare and not _PLAIN_DECORATORS.issuperset(function.decorator_names):
@@ -187,12 +190,30 @@ def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Loc
         return m.call(_decorated(m, callee), Arguments(given, arguments.keywords, arguments.rest), node)
     if any(m.vocabulary.is_one("transaction_scopes", name) for name in function.decorator_names):
         return in_transaction(m, node, lambda: invoke(m, callee, arguments, node, main))
-    if main:
-        return invoke(m, callee, arguments, node, main)
+    return invoke(m, callee, arguments, node, main) if main else _call_aside(m, callee, arguments, node)
+
+
+def _as_send(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Send | None:
+    """A function of the project's that a profile names, or that is handed an SDK's request."""
+    function = callee.function
+    for profile in m.world.knowledge.taught if m.frame.depth >= 0 else ():
+        named = Thing(f"{function.module.name}.{function.qualname}", function)
+        if send := by_profile(m, profile, named, arguments, node):
+            return send
+    if isinstance(callee.receiver, Thing) and arguments.positional:
+        return by_request_object(m, Thing(function.name, function, owner=callee.receiver), arguments, node)
+    return None
+
+
+def _call_aside(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Value:
+    function = callee.function
     logged = len(m.log)
     value = follow_aside(m, callee, arguments, node)
+    if not m.effects and len(m.log) > logged and _is_wrapped(m, callee):
+        # These ways lack the wrapper. The function's own survey finds the true ones.
+        del m.log[logged:]
     # A state machine's method may hold no write, because a decorator makes it.
-    is_command = function.decorators or (isinstance(value, Const) and value.value is None)
+    is_command = function.decorators or is_none(value)
     if m.effects and is_command and not any(event.kind in _ACTS for event in m.log[logged:]):
         effects.named_effect(m, node, function.name, callee.receiver or NONE, arguments)
     return value
@@ -210,7 +231,15 @@ def _not_followed(m: Machine, callee: Callable, arguments: Arguments, node: Loca
         effects.called(m, node, function.name, receiver or NONE, arguments)
     origins = m.deep_origins(arguments.values(), 2) | (receiver.origins & {FAULT, CAUSED} if receiver else frozenset())
     result = Thing(f"{function.name}()", (node, "result"), origins | answers, arguments=arguments)
-    return annotated(m, function.parent or function, getattr(function.node, "returns", None), result)
+    return as_returned_by(m, function, result)
+
+
+def _is_wrapped(m: Machine, callee: Callable) -> bool:
+    """Whether a call first enters a wrapper of the project's own."""
+    outermost = callee if callee.bare else _decorated(m, callee)
+    while isinstance(outermost, Retried):
+        outermost = outermost.inner
+    return isinstance(outermost, Callable) and outermost.function is not callee.function
 
 
 def _decorated(m: Machine, callee: Callable) -> Value:
@@ -226,84 +255,19 @@ def _decorated(m: Machine, callee: Callable) -> Value:
             policy = retry_policy(m, decorator, function.site._replace(node=node))
             value = Retried(value, policy, function) if policy else value
         elif isinstance(decorator, Callable):
-            if (node, "<applied>") not in m.world.cache:
-                apply = partial(_apply, decorator.changed(carries=True), value, node)
-                m.world.cache[node, "<applied>"] = m.aside(scope, apply)
-            wrapper = m.world.cache[node, "<applied>"]
-            wrappers = [
-                each for each in present(wrapper) if isinstance(each, Callable) and each.function is not function
-            ]
-            value = (
-                wrappers[-1].changed(carries=True) if wrappers else wrapper if isinstance(wrapper, Retried) else value
-            )
+            value = _wrapped(m, function, decorator, value, node)
     return value
+
+
+def _wrapped(m: Machine, function: Function, decorator: Callable, inner: Value, node: ast.expr) -> Value:
+    """What one of the project's decorators puts in a function's place."""
+    apply = partial(_apply, decorator.changed(carries=True), inner, node)
+    made = m.world.remembered((node, "<applied>"), lambda: m.aside(function.parent or function, apply))
+    wrappers = [each for each in present(made) if isinstance(each, Callable) and each.function is not function]
+    if wrappers:
+        return wrappers[-1].changed(carries=True)
+    return made if isinstance(made, Retried) else inner
 
 
 def _apply(decorator: Value, function: Value, node: Located, m: Machine) -> Value:
     return m.call(decorator, Arguments([function]), node)
-
-
-def _construct(m: Machine, cls: Class, arguments: Arguments, node: Located) -> Value:
-    ident = m.new_ident(node)
-    is_error = "BaseException" in lineage(m, cls) and any(
-        base.endswith(("Error", "Exception")) for base in bases(m, cls)[1]
-    )
-    given = m.deep_origins(arguments.values(), 2)
-    instance = Thing(
-        f"{cls.name}()",
-        ident,
-        given if is_error else frozenset(),
-        None,
-        arguments,
-        m.site(node),
-        cls=cls,
-        exact=True,
-        truthy=True,
-    )
-    owner = defining_class(m, cls, "__init__")
-    if is_model(m, cls):
-        instance = (
-            instance.tagged({Fresh(m.next_serial(), "row", m.site(node), f"a new {cls.name}")})
-            if arguments.keywords
-            else instance.changed(exact=False)
-        )
-        m.store(ident, dict(arguments.keywords))
-        if m.effects and arguments.keywords:
-            effects.constructed(m, node, instance, cls, arguments)
-    elif owner is None:
-        m.store(ident, {**dict(zip(_field_names(m, cls), arguments.positional, strict=False)), **arguments.keywords})
-        m.store(
-            ident, {name: value for name, value in _field_defaults(m, cls, node).items() if name not in m.slots(ident)}
-        )
-    elif is_error or (
-        arguments.values() and m.frame.side < SIDE_DEPTH[1] and (FAULT in given or is_result_needed(m, node))
-    ):
-        initialiser = attribute(m, instance, "__init__", node)
-        if isinstance(initialiser, Callable) and can_enter(m, initialiser.function, main=False):
-            invoke(m, initialiser, arguments, node, main=m.world.carries(initialiser.function))
-    else:
-        return instance.changed(exact=False, arguments=None)
-    return instance
-
-
-def _field_names(m: Machine, cls: Class) -> list[str]:
-    """The fields of a dataclass or a named tuple, in order."""
-    ancestors = bases(m, cls)[0][::-1]
-    return [
-        name
-        for each in ancestors
-        for name, statements in each.bindings.items()
-        if isinstance(statements[0], ast.AnnAssign)
-    ]
-
-
-def _field_defaults(m: Machine, cls: Class, node: Located) -> dict[str, Value]:
-    found = {
-        name: class_variable(m, owner, name) for name in _field_names(m, cls) if (owner := defining_class(m, cls, name))
-    }
-    defaults: dict[str, Value] = {name: value for name, value in found.items() if isinstance(value, Const)}
-    for name, value in found.items():
-        factory = value.arguments.get("default_factory") if isinstance(value, Thing) and value.arguments else None
-        if factory:
-            defaults[name] = m.call(factory, Arguments(), node)
-    return defaults

@@ -4,7 +4,7 @@ import ast
 
 from paylint.faults.events import ErrorClass
 from paylint.faults.machine import Machine
-from paylint.faults.names import variable
+from paylint.faults.names import value_in, variable
 from paylint.faults.values import ClassRef, Const, Either, Seq, Symbol, Thing, Value, options, unknown
 from paylint.program.scopes import Class, Scope, dotted
 
@@ -35,7 +35,7 @@ def evaluate_in(m: Machine, scope: Scope, node: ast.expr) -> Value:
     """An expression that does not depend on the run: a base class, a decorator, a default."""
     if node not in m.world.cache:
         m.world.cache[node] = unknown()
-        m.world.cache[node] = m.aside(scope, lambda side: side.eval(node))
+        m.world.cache[node] = value_in(m, scope, node)
     found: Value = m.world.cache[node]
     return found
 
@@ -69,9 +69,7 @@ def _declares_columns(cls: Class) -> bool:
 
 def is_model(m: Machine, cls: Class) -> bool:
     """Whether its instances are rows of a database."""
-    if (cls, "<model>") not in m.world.cache:
-        m.world.cache[cls, "<model>"] = _is_model(m, cls)
-    return bool(m.world.cache[cls, "<model>"])
+    return m.world.remembered((cls, "<model>"), lambda: _is_model(m, cls))
 
 
 def _is_model(m: Machine, cls: Class) -> bool:
@@ -79,12 +77,6 @@ def _is_model(m: Machine, cls: Class) -> bool:
     if any(_declares_columns(each) for each in own):
         return True
     return any(base.removesuffix("()").endswith(_MODEL_BASES) and "pydantic" not in base for base in outside)
-
-
-def field_declaration(m: Machine, cls: Class, name: str) -> ast.expr | None:
-    """The right-hand side of `name = models.CharField(...)`."""
-    owner = defining_class(m, cls, name)
-    return getattr(owner.bindings[name][-1], "value", None) if owner else None
 
 
 def annotated(m: Machine, scope: Scope, annotation: ast.expr | None, thing: Thing) -> Thing:

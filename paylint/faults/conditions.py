@@ -58,7 +58,10 @@ def truth(m: Machine, value: Value) -> bool | None:
         return _agreed([truth(m, option) for option in value.options])
     if isinstance(value, Table):
         slots = m.slots(value.ident)
-        return True if len(slots) > 1 + (OPEN in slots) else None if OPEN in slots or not m.state.faulted else False
+        if len(slots) > 1 + (OPEN in slots):
+            return True
+        # Before the fault, the statements that fill it may have been passed over.
+        return None if OPEN in slots or not m.state.faulted else False
     if isinstance(value, Seq):
         return bool(value.items) if value.exact else None
     if isinstance(value, Reply):
@@ -66,11 +69,8 @@ def truth(m: Machine, value: Value) -> bool | None:
     if isinstance(value, Body):
         return body_is_truthy(value)
     if isinstance(value, Text):
-        return (
-            True
-            if FAULT in value.origins or not value.pattern.startswith("{") or not value.pattern.endswith("}")
-            else None
-        )
+        may_be_empty = value.pattern.startswith("{") and value.pattern.endswith("}")
+        return None if may_be_empty and FAULT not in value.origins else True
     return True
 
 
@@ -116,34 +116,36 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
     if not isinstance(right, Const):
         return left.cls is right.cls if isinstance(left, ClassRef) and isinstance(right, ClassRef) else None
     if isinstance(left, Const):
-        if CONFIG in left.origins | right.origins and None in (number(left), number(right)):
-            return None
-        if isinstance(left.value, Symbol) != isinstance(right.value, Symbol) and None not in (left.value, right.value):
-            return _state_name(left) == _state_name(right) or (
-                False if CAUSED in left.origins | right.origins else None
-            )
-        if ANY_SUCCESS in (left.label, right.label):
-            return (
-                left.value in (200, 201)
-                and right.value in (200, 201)
-                or (None if {left.value, right.value} == {200, 202} else False)
-            )
-        return left.value == right.value
+        return _constants_equal(left, right)
     if isinstance(left, Body):
-        if left.key == "status" and right.value is False:
-            return True
-        if left.empty and right.value is None:
-            return True
-        if _names_the_fault(m, right.value):
-            return True
-        # An error body may well say "error", but it carries no particular code and never says "success".
-        generic = isinstance(right.value, str) and squash(right.value) in ("error", "failed", "failure", "fail")
-        return None if generic and not left.empty else False
+        return _body_equals(m, left, right.value)
     if right.value is None:
         return None if isinstance(left, Thing) and not left.truthy else False
     if isinstance(left, Text):
         return False if FAULT in left.origins else None
     return False if isinstance(left, Table | Seq | Reply | Callable | ClassRef | ModuleRef) else None
+
+
+def _constants_equal(left: Const, right: Const) -> bool | None:
+    origins = left.origins | right.origins
+    if CONFIG in origins and None in (number(left), number(right)):
+        return None
+    values = (left.value, right.value)
+    if isinstance(left.value, Symbol) != isinstance(right.value, Symbol) and None not in values:
+        return _state_name(left) == _state_name(right) or (False if CAUSED in origins else None)
+    if ANY_SUCCESS not in (left.label, right.label):
+        return left.value == right.value
+    if all(value in (200, 201) for value in values):
+        return True
+    return None if 202 in values else False
+
+
+def _body_equals(m: Machine, body: Body, other: object) -> bool | None:
+    if (body.key == "status" and other is False) or (body.empty and other is None) or _names_the_fault(m, other):
+        return True
+    # An error body may well say "error", but it carries no particular code and never says "success".
+    generic = isinstance(other, str) and squash(other) in ("error", "failed", "failure", "fail")
+    return None if generic and not body.empty else False
 
 
 def _names_the_fault(m: Machine, text: object) -> bool:
@@ -169,29 +171,28 @@ def _contains(m: Machine, container: Value, member: Value) -> bool | None:
             return False if isinstance(member, Body) else None
         if sought in slots:
             return None if CONFIG in slots[sought].origins else True
-        return None if OPEN in slots or container.ident in m.world.static and len(slots) == 1 else False
+        is_filled_elsewhere = container.ident in m.world.static and len(slots) == 1
+        return None if OPEN in slots or is_filled_elsewhere else False
     if isinstance(container, Body):
-        return (
-            not container.empty
-            and not container.key
-            and body_field(container, sought) is not None
-            and isinstance(sought, str)
-        )
+        is_whole = not (container.empty or container.key)
+        return is_whole and isinstance(sought, str) and body_field(container, sought) is not None
     if isinstance(container, Const | Text) and isinstance(sought, str):
-        text = container.pattern if isinstance(container, Text) else container.value
-        if isinstance(container, Const):
-            return sought in text if isinstance(text, str) and CONFIG not in container.origins else None
-        if FAULT in container.origins:
-            if _names_the_fault(m, sought):
-                return True
-            return (
-                None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
-            )
+        return _text_contains(m, container, sought)
     if isinstance(container, Thing) and container.path == "builtins.range()" and container.arguments:
         bounds, value = [number(each) for each in container.arguments.positional[:2]], number(member)
         if len(bounds) == 2 and bounds[0] is not None and bounds[1] is not None and value is not None:
             return bounds[0] <= value < bounds[1]
     return None
+
+
+def _text_contains(m: Machine, text: Const | Text, sought: str) -> bool | None:
+    if isinstance(text, Const):
+        return sought in text.value if isinstance(text.value, str) and CONFIG not in text.origins else None
+    if FAULT not in text.origins:
+        return None
+    if _names_the_fault(m, sought):
+        return True
+    return None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
 
 
 def _condition(m: Machine, node: ast.Compare, op: ast.cmpop, left: Value, right: Value) -> Condition | None:
@@ -220,9 +221,8 @@ def age_condition(m: Machine, node: ast.expr, left: Value, right: Value, smaller
     clock_left, clock_right = (
         any(each.kind == "clock" for each in among(side.origins, Fresh)) for side in (left, right)
     )
-    if not stamps or not (
-        clock_left or clock_right or among(right.origins, Span) or "cutoff" in getattr(right, "path", "")
-    ):
+    has_limit = among(right.origins, Span) or "cutoff" in getattr(right, "path", "")
+    if not (stamps and (clock_left or clock_right or has_limit)):
         return None
     spans = [span.seconds for span in among(left.origins | right.origins, Span)]
     is_age = clock_left and not clock_right
@@ -274,12 +274,9 @@ def _short_circuit(m: Machine, node: ast.BoolOp) -> Split:
         doubtful = any(guard.doubtful for guard in parts) and going is not None
         origins = frozenset().union(*(guard.origins for guard in parts))
         condition = next((guard.condition for guard in parts if guard.condition), None) if is_and else None
-        whole = m.guard(
-            node,
-            origins if doubtful else origins - {FAULT} | ({CAUSED} if FAULT in origins else set()),
-            holds=not is_and,
-            decided=going is None,
-        )
+        if FAULT in origins and not doubtful:
+            origins = origins - {FAULT} | {CAUSED}
+        whole = m.guard(node, origins, holds=not is_and, decided=going is None)
         ended.guards += (whole._replace(condition=condition),)
     return (going, ended) if is_and else (ended, going)
 
@@ -327,7 +324,8 @@ def _refine(m: Machine, node: ast.expr, value: Value, holds: bool) -> None:
     if isinstance(node, ast.Compare):
         if not (isinstance(node.comparators[0], ast.Constant) and node.comparators[0].value is None):
             return
-        node, holds = node.left, holds == isinstance(node.ops[0], _NEGATIVE)
+        holds = holds == isinstance(node.ops[0], _NEGATIVE)
+        node = node.left
         if not isinstance(node.value if isinstance(node, ast.Attribute) else node, ast.Name):
             return
         value = m.eval(node)

@@ -4,6 +4,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable as Action
+from functools import partial
 from typing import Any
 
 from paylint.faults.attributes import attribute, item
@@ -22,6 +23,7 @@ from paylint.faults.values import (
     Const,
     Either,
     Fresh,
+    Origins,
     Seq,
     Symbol,
     Table,
@@ -97,11 +99,8 @@ def combine(m: Machine, op: ast.operator, left: Value, right: Value, node: ast.e
     if m.state.faulted and other == 1 and isinstance(op, ast.Add) and isinstance(node, ast.BinOp):
         origins |= {Fresh(m.next_serial(), "counter", m.site(node), ast.unparse(node.left))}
     if one is not None and other is not None and type(op) in _ARITHMETIC and max(abs(one), abs(other)) < 1e12:
-        return (
-            Const(_ARITHMETIC[type(op)](one, other), origins)
-            if other or not isinstance(op, ast.Div | ast.FloorDiv)
-            else unknown(origins)
-        )
+        divides_by_zero = not other and isinstance(op, ast.Div | ast.FloorDiv)
+        return unknown(origins) if divides_by_zero else Const(_ARITHMETIC[type(op)](one, other), origins)
     if isinstance(op, ast.Pow) and one is not None and other is not None and 0 < one <= 100 and 0 <= other <= 32:
         return Const(one**other, origins)
     if isinstance(op, ast.Mod) and _is_text(left):
@@ -152,32 +151,30 @@ def _boolean(m: Machine, node: ast.BoolOp) -> Value:
         return unknown()
     settles = isinstance(node.op, ast.Or)
     guards = m.state.guards
-    ends: list[tuple[State | None, Value]] = []
-    decided_by: Value = NONE
+    paths: list[tuple[State | None, Action[[], Value]]] = []
+    marks: Origins = frozenset()
+    going: State | None = m.state
     for operand in node.values[:-1]:
-        value = m.eval(operand).tagged(decided_by.origins)
+        value = m.eval(operand).tagged(marks)
         yes, no = split_on(m, operand, value)
         stop, going = (yes, no) if settles else (no, yes)
-        possible = [
-            option
-            for option in options(value)
-            if truth(m, option) in (settles, None)
-            and (constant(option) or not settles or not isinstance(option, Const))
-        ]
-        if stop and possible:
-            ends.append(
-                (stop, either(each.changed(truthy=settles) if isinstance(each, Thing) else each for each in possible))
-            )
+        if stop and (possible := _settling(m, value, settles)):
+            paths.append((stop, partial(either, possible)))
         if going is None:
             break
         m.state = going
-        decided_by = Const(None, frozenset(origin for origin in value.origins if isinstance(origin, str)) - {CONFIG})
-    else:
-        going = m.state
-    paths: list[tuple[State | None, Action[[], Value]]] = [(state, lambda value=value: value) for state, value in ends]  # type: ignore[misc]
-    result = m.alternatives([*paths, (going, lambda: m.eval(node.values[-1]).tagged(decided_by.origins))])
+        marks = frozenset(origin for origin in value.origins if isinstance(origin, str)) - {CONFIG}
+    result = m.alternatives([*paths, (going, lambda: m.eval(node.values[-1]).tagged(marks))])
     m.state.guards = guards
     return result
+
+
+def _settling(m: Machine, value: Value, settles: bool) -> list[Value]:
+    """What an operand can be, given that its truth settled the whole."""
+    possible = [option for option in options(value) if truth(m, option) in (settles, None)]
+    if settles:
+        possible = [option for option in possible if constant(option) or not isinstance(option, Const)]
+    return [option.changed(truthy=settles) if isinstance(option, Thing) else option for option in possible]
 
 
 def _conditional(m: Machine, node: ast.IfExp) -> Value:
@@ -218,7 +215,7 @@ def unpacked(m: Machine, value: Value) -> Slots:
             for key, entry in unpacked(m, option).items():
                 merged[key] = either((merged[key], entry)) if key in merged else entry
         return merged
-    return {} if isinstance(value, Const | Seq) else {**m.entries(value), OPEN: value}
+    return {} if isinstance(value, Const | Seq) else dict([*m.entries(value).items(), (OPEN, value)])
 
 
 def _dictionary(m: Machine, node: ast.Dict) -> Value:
@@ -241,9 +238,9 @@ def element_of(m: Machine, iterable: Value) -> Value | None:
         found = [element for option in iterable.options if (element := element_of(m, option))]
         return either(found) if found else None
     if isinstance(iterable, Seq):
-        return (
-            either(iterable.items).tagged(iterable.origins) if iterable.items else None if iterable.exact else unknown()
-        )
+        if iterable.items:
+            return either(iterable.items).tagged(iterable.origins)
+        return None if iterable.exact else unknown()
     if isinstance(iterable, Body):
         return None if iterable.empty else iterable
     if isinstance(iterable, Thing):
@@ -265,11 +262,8 @@ def _comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         source = m.eval(generator.iter)
         if isinstance(node, ast.DictComp) and isinstance(source, Thing) and source.arguments and source.name == "items":
             # `{k: v for k, v in d.items() if v is not None}` only drops entries.
-            return (
-                m.new_table(node, dict(unpacked(m, source.arguments.positional[0])))
-                if source.arguments.positional
-                else unknown(source.origins)
-            )
+            table = source.arguments.get("", 0)
+            return m.new_table(node, unpacked(m, table)) if table else unknown(source.origins)
         element = element_of(m, source)
         if element is None:
             m.state.names = outer

@@ -1,14 +1,14 @@
 """Which calls are followed into their bodies. Most of a program has nothing to do with a payment's fate."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from paylint.faults.attributes import present
 from paylint.faults.classes import is_model
 from paylint.faults.effects import is_quiet
 from paylint.faults.events import Answer, Kind, Link, Send
-from paylint.faults.frames import invoke, is_planned
+from paylint.faults.frames import is_planned
 from paylint.faults.machine import Machine
 from paylint.faults.relevance import may_act
 from paylint.faults.retries import Retried
@@ -16,33 +16,34 @@ from paylint.faults.sends import note_handlers
 from paylint.faults.values import (
     CAUSED,
     FAULT,
+    NONE,
+    PARAMETER,
     Arguments,
     Callable,
     Const,
-    Origin,
     Origins,
     Partial,
-    Table,
     Thing,
     Value,
 )
 from paylint.program.scopes import Function, Located, Site, dotted
 
 MAX_DEPTH = 24
-# How many calls off the path are followed, and how long a function may be: for its result, and for its effects.
-SIDE_DEPTH = (3, 3)
-_SIDE_LENGTH = (80, 250)
+# How many calls off the path are followed.
+SIDE_DEPTH = 3
+# The longest function that is followed: for a result after the fault, for one before it, and for its effects.
+_SHORT, _MEDIUM, _LONG = 40, 80, 250
+# This many statements after the fault, only what the fault reaches is still followed.
+_AFTERMATH = 600
+# A request with nothing from its caller in it can be told by its callers' names only this far up.
+_NAMING_DISTANCE = 3
 
 
 def is_main(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> bool:
     """Whether a call may lead to a provider in a way that is not yet known, and so is followed however far it is."""
-    if (m.frame.depth < 0 and (callee.carries or not m.frame.side)) or is_planned(m, callee.function, node):
+    is_start = m.frame.depth < 0 and (callee.carries or not m.frame.side)
+    if is_start or is_planned(m, callee.function, node) or _wrapper_is_planned(m, callee, node):
         return True
-    if callee.function.decorators and not callee.bare and m.plan and m.frame.on_path:
-        # The next link is a decorator's wrapper, which stands for the function.
-        on_way = any(link.callee is callee.function for link in m.plan.path)
-        if on_way and (m.target or m.plan.path[m.frame.depth + 1].site.node is node):
-            return True
     if m.plan and not m.target:
         return False
     if any(_carries(m, each) for value in arguments.values() for each in present(value)):
@@ -51,11 +52,23 @@ def is_main(m: Machine, callee: Callable, arguments: Arguments, node: Located) -
     if not sends or callee.carries:
         return _carries(m, callee)
     # What a function sends is known, unless it depends on its caller. What it then does is not.
-    return (
-        (not m.effects or m.state.faulted)
-        and any(send.role == "undecided" or (send.is_guessed and len(send.path) < 5) for send in sends)
-        or (m.effects and not m.is_baseline and _only_reads(sends))
-    )
+    if (not m.effects or m.state.faulted) and any(_depends_on_caller(m, send) for send in sends):
+        return True
+    return m.effects and not m.is_baseline and _only_reads(sends)
+
+
+def _wrapper_is_planned(m: Machine, callee: Callable, node: Located) -> bool:
+    """The next link is a decorator's wrapper, which stands for the function."""
+    if callee.bare or not (callee.function.decorators and m.plan and m.frame.on_path):
+        return False
+    on_way = any(link.callee is callee.function for link in m.plan.path)
+    return on_way and (m.target is not None or m.plan.path[m.frame.depth + 1].site.node is node)
+
+
+def _depends_on_caller(m: Machine, send: Send) -> bool:
+    if send.role == "undecided":
+        return PARAMETER in send.request or m.frame.depth + len(send.path) <= _NAMING_DISTANCE + 1
+    return send.is_guessed and len(send.path) < 5
 
 
 def _only_reads(sends: list[Send]) -> bool:
@@ -86,29 +99,54 @@ def can_enter(m: Machine, function: Function, main: bool) -> bool:
     return m.frame.depth < MAX_DEPTH and entered <= allowed
 
 
+def is_tainted(m: Machine, values: Iterable[Value]) -> bool:
+    return m.state.faulted and any(FAULT in value.origins or CAUSED in value.origins for value in values)
+
+
 def is_worth_following(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> bool:
     function, frame = callee.function, m.frame
-    if (frame.side and m.steps > m.side_limit) or (
-        m.world.carries(function) and (not m.state.faulted and m.plan or not m.effects or m.is_baseline and frame.side)
-    ):
+    if (frame.side and m.steps > m.side_limit) or _is_known_enough(m, function):
         return False
+    tainted = is_tainted(m, [*arguments.values(), callee.receiver or NONE])
+    if not tainted and _is_long_past_the_fault(m):
+        return False
+    is_delivery = _is_delivery(m, function.name)
+    may_be_meant_to_act = function.module is frame.scope.module or _is_named_to_act(m, function.name)
+    acts = may_be_meant_to_act and not is_delivery and may_act(m, function)
+    thorough = m.seeks_effects and (tainted or acts)
+    if frame.side >= SIDE_DEPTH - (m.state.faulted and not thorough):
+        return False
+    if function.length > (_LONG if thorough or acts else _longest_for_result(m, node)):
+        return False
+    return acts or (tainted and not is_delivery) or is_result_needed(m, node)
+
+
+def _is_known_enough(m: Machine, function: Function) -> bool:
+    """Its name, or the sends that it is known to make, say all that this run needs."""
+    if m.world.carries(function):
+        is_before_fault = m.plan is not None and not m.state.faulted
+        if is_before_fault or not m.effects or (m.is_baseline and m.frame.side):
+            return True
     if is_quiet(m, function.name) and not m.vocabulary.has("payment_records", function.name):
-        return False
+        return True
     # A model's own `save` does what its name says.
-    if function.name in ("save", "delete") and function.owner and is_model(m, function.owner):
-        return False
-    given = [*arguments.values(), *([callee.receiver] if callee.receiver else [])]
-    tainted = m.state.faulted and any(FAULT in value.origins or CAUSED in value.origins for value in given)
-    is_near = function.module is frame.scope.module
-    acts = (
-        may_act(m, function) and (is_near or _is_named_to_act(m, function.name)) and not _is_delivery(m, function.name)
-    )
-    thorough = (m.state.faulted or not m.plan) and m.effects and not m.is_baseline and (tainted or acts)
-    if frame.side >= SIDE_DEPTH[thorough] - (m.state.faulted and not thorough):
-        return False
-    if function.length > _SIDE_LENGTH[thorough or acts or (frame.relevant is not None and not frame.side)]:
-        return False
-    return acts or (tainted and not _is_delivery(m, function.name) and frame.side < 3) or is_result_needed(m, node)
+    return function.name in ("save", "delete") and function.owner is not None and is_model(m, function.owner)
+
+
+def _is_long_past_the_fault(m: Machine) -> bool:
+    is_late = m.state.faulted and m.steps - m.faulted_at_step > _AFTERMATH
+    return is_late and not any(guard.by_fault for guard in m.state.guards)
+
+
+def _longest_for_result(m: Machine, node: Located) -> int:
+    if m.state.faulted and not _is_in_slice(m, node):
+        return _SHORT
+    return _LONG if m.frame.relevant and not m.frame.side else _MEDIUM
+
+
+def _is_in_slice(m: Machine, node: Located) -> bool:
+    relevant = m.frame.relevant
+    return relevant is not None and (m.frame.statement in relevant.needed or node in relevant.needed)
 
 
 def _is_named_to_act(m: Machine, name: str) -> bool:
@@ -126,18 +164,18 @@ def is_beside_the_point(m: Machine, name: str, node: ast.Call) -> bool:
     """Whether a call of an imported function can be passed over without finding out what the function is."""
     if not name or name in m.state.names or name in m.world.leads or m.frame.depth < 0 or name[0].isupper():
         return False
-    imported = m.frame.scope.module.bindings.get(name, [None])[0]
-    if not isinstance(imported, ast.ImportFrom):
+    if not m.world.remembered((m.frame.scope.module, "<own import>", name), lambda: _is_own_import(m, name)):
         return False
-    is_own = (
-        m.world.program.imports.locate(imported.module or "", m.frame.scope.module.path, imported.level) is not None
-    )
-    return (
-        is_own
-        and not (m.effects and (_is_named_to_act(m, name) or _is_delivery(m, name)))
-        and not is_result_needed(m, node)
-        and not m.leads_to_target([node])
-    )
+    may_matter = m.effects and (_is_named_to_act(m, name) or _is_delivery(m, name))
+    return not (may_matter or is_result_needed(m, node) or m.leads_to_target([node]))
+
+
+def _is_own_import(m: Machine, name: str) -> bool:
+    module = m.frame.scope.module
+    statement = module.bindings.get(name, [None])[0]
+    if not isinstance(statement, ast.ImportFrom):
+        return False
+    return m.world.program.imports.locate(statement.module or "", module.path, statement.level) is not None
 
 
 def is_result_needed(m: Machine, node: Located) -> bool:
@@ -145,48 +183,16 @@ def is_result_needed(m: Machine, node: Located) -> bool:
     frame, statement = m.frame, m.frame.statement
     if isinstance(node, ast.Call) and m.vocabulary.has("display_words", dotted(node).rpartition(".")[2]):
         return False
-    if frame.relevant is not None and statement in frame.relevant:
+    if _is_in_slice(m, node):
         return True
     if m.state.faulted or (m.effects and frame.relevant is None):
         # What is returned, raised, assigned or tested; not what is only passed on to something else.
         value = getattr(statement, "value", None) or getattr(statement, "exc", None)
         is_whole = node is value or node is getattr(value, "value", None)
         is_tested = isinstance(statement, ast.If | ast.While) or isinstance(node, ast.Attribute)
-        return (is_whole and not isinstance(statement, ast.Expr)) or (
-            is_tested and frame.side < 2 and not m.is_baseline
-        )
+        is_used = is_whole and not isinstance(statement, ast.Expr)
+        return is_used or (is_tested and frame.side < 2 and not m.is_baseline)
     return frame.relevant is None and not isinstance(statement, ast.Expr)
-
-
-def follow_aside(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Value:
-    """Run a function off the path. One that only works out a value, as a settings getter does, is run once."""
-    key = _memo_key(m, callee, arguments)
-    if key is not None and (known := m.world.cache.get(key)):
-        assert isinstance(known, Value)
-        return known
-    logged, heap, start = len(m.log), m.state.heap, len(m.exits)
-    value = invoke(m, callee, arguments, node, main=False)
-    if key is not None and len(m.log) == logged and not m.state.faulted and m.steps <= m.side_limit:
-        origins = m.deep_origins([value])
-        if not isinstance(value, Table) and not any(isinstance(origin, Origin) for origin in origins):
-            made = {ident: slots for ident, slots in m.state.heap.items() if ident not in heap and m.made_here(ident)}
-            m.world.static.update(made)
-            m.world.cache[key] = value
-            del m.exits[start:]
-    return value
-
-
-def _memo_key(m: Machine, callee: Callable, arguments: Arguments) -> Hashable:
-    receiver = callee.receiver
-    if callee.closure or arguments.rest or m.frame.side > 1:
-        return None
-    if isinstance(receiver, Thing) and (receiver.exact or receiver.origins or receiver.ident in m.state.heap):
-        return None
-    if not all(isinstance(value, Const) and not value.origins for value in arguments.values()):
-        return None
-    constants = tuple((value.value, value.label) for value in arguments.values() if isinstance(value, Const))
-    owner = receiver.ident if isinstance(receiver, Thing) else getattr(receiver, "cls", None)
-    return callee.function, owner, constants, tuple(arguments.keywords), m.effects
 
 
 def record_known_sends(m: Machine, function: Function, node: Located) -> Origins:
@@ -197,9 +203,8 @@ def record_known_sends(m: Machine, function: Function, node: Located) -> Origins
     tries = tuple(Site(frame.scope, each) for frame in frames[::-1] for each in frame.tries[::-1])
     answers = set()
     for known in m.world.sends.get(function, ()):
-        if on_stack.isdisjoint(
-            link.site.scope for link in known.path[1:] if not isinstance(link.site.scope.parent, Function)
-        ):
+        passed = [link.site.scope for link in known.path[1:]]
+        if on_stack.isdisjoint(scope for scope in passed if not isinstance(scope.parent, Function)):
             path = (*here, Link(m.site(node), known.path[0].callee), *known.path[1:])
             send = replace(known, path=path, tries=known.tries + tries)
             note_handlers(m, send)

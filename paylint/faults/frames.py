@@ -59,7 +59,7 @@ def invoke(
     names = _bind(m, callee, arguments, node, typed=main)
     side = 0 if main else caller.side + 1
     if side == 1:
-        m.side_limit = m.steps + _SIDE_STEPS[m.effects and (m.state.faulted or not m.plan) and not m.is_baseline]
+        m.side_limit = m.steps + _SIDE_STEPS[m.seeks_effects]
     frame = Frame(function, caller, Link(m.site(node), function), callee.closure, caller.depth + 1, side)
     frame.on_path, frame.on_yield = on_yield is None and is_planned(m, function, node), on_yield
     frame.relevant = relevant_statements(m, frame, arguments)
@@ -79,17 +79,15 @@ def invoke(
     # What the fault decided in there lives on in the value that is returned.
     m.state.guards = guards + tuple(guard for guard in m.state.guards[len(guards) :] if not guard.decided)
     if frame.yielded:
-        return (
-            frame.yielded[0]
-            if len(frame.yielded) == 1 and function.name.startswith("get_")
-            else Seq(tuple(frame.yielded), False)
-        )
+        # A dependency such as `get_session` yields the one object that it provides.
+        provides = len(frame.yielded) == 1 and function.name.startswith("get_")
+        return frame.yielded[0] if provides else Seq(tuple(frame.yielded), False)
     value = either(value for state, value in results if state.faulted == m.state.faulted)
-    return (
-        annotated(m, function.parent or function, getattr(function.node, "returns", None), value)
-        if isinstance(value, Thing) and side < 2
-        else value
-    )
+    return as_returned_by(m, function, value) if isinstance(value, Thing) and side < 2 else value
+
+
+def as_returned_by(m: Machine, function: Function, thing: Thing) -> Thing:
+    return annotated(m, function.parent or function, getattr(function.node, "returns", None), thing)
 
 
 def _bind(m: Machine, callee: Callable, arguments: Arguments, node: Located, typed: bool) -> dict[str, Value]:
@@ -112,7 +110,7 @@ def _bind(m: Machine, callee: Callable, arguments: Arguments, node: Located, typ
         )
     if spec.kwarg:
         rest: Slots = {OPEN: arguments.rest} if arguments.rest else {}
-        names[spec.kwarg.arg] = m.new_table(node, {**rest, **keywords})
+        names[spec.kwarg.arg] = m.new_table(node, dict([*rest.items(), *keywords.items()]))
     return names
 
 
@@ -125,9 +123,8 @@ def _not_given(
     dependency = _dependency(default) or _dependency(parameter.annotation)
     if dependency and isinstance(provider := evaluate_in(m, scope, dependency), Callable):
         made = m.aside(scope, lambda side: side.call(provider, Arguments(), dependency))
-        return (
-            made if isinstance(made, Thing) and (made.cls or m.world.knowledge.profile_of(made.path)) else placeholder
-        )
+        is_known = isinstance(made, Thing) and (made.cls or m.world.knowledge.profile_of(made.path))
+        return made if is_known else placeholder
     if default is None or isinstance(default, ast.Call):
         return placeholder
     value = Const(default.value) if isinstance(default, ast.Constant) else evaluate_in(m, scope, default)

@@ -63,15 +63,14 @@ def injections(world: World, send: Send, fault: Fault) -> list[Injection]:
     if is_unknown or (fault is Fault.DECLINE and not send.profile.http):
         return []
     answers = [_answer(send, status) for status in statuses]
-    # A collection that is asked for a payment answers with an empty list.
-    is_listing = (
-        fault is Fault.NOT_FOUND
-        and send.method == "GET"
-        and send.profile.http
-        and send.description.endswith("s")
-        and not send.description.endswith(("status", "details"))
-    )
+    is_listing = fault is Fault.NOT_FOUND and _asks_a_collection(send)
     return [*answers, Injection("an empty result", None, 200, "empty")] if is_listing else answers
+
+
+def _asks_a_collection(send: Send) -> bool:
+    """A collection that is asked for a payment answers with an empty list."""
+    is_plural = send.description.endswith("s") and not send.description.endswith(("status", "details"))
+    return is_plural and send.method == "GET" and send.profile.http
 
 
 def _answer(send: Send, status: int) -> Injection:
@@ -135,6 +134,7 @@ def _fault_named(knowledge: Knowledge, error: ErrorClass) -> Fault | None:
 
 def perform(m: Machine, send: Send, node: Located) -> Value:
     """Make a send: the planned one and its repeats get the fault, and any other succeeds."""
+    m.insist_on_arguments()
     first = m.plan is not None and m.target is None and m.frame.on_path and send.path == m.plan.path
     again = m.target is not None and _repeats(m, send, m.target)
     m.record(Kind.RESEND if again else Kind.SEND, node, send=send)
@@ -142,7 +142,7 @@ def perform(m: Machine, send: Send, node: Located) -> Value:
         may_fail_later(m, node, send)
         return _succeed(m, send)
     if first:
-        m.target, m.state.faulted = send, True
+        m.target, m.state.faulted, m.faulted_at_step = send, True, m.steps
     m.resends += again
     injection = m.injection
     if first:
@@ -212,7 +212,8 @@ def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: st
     """After a successful money call, let work that can fail for reasons of its own do so."""
     if not (m.injection and m.injection.later_error and m.target):
         return
-    if send and send.role == "money" or not send and not m.vocabulary.has("risky_calls", "_".join(words(name))):
+    may_fail = send.role != "money" if send else m.vocabulary.has("risky_calls", "_".join(words(name)))
+    if not may_fail:
         return
     faults = (Fault.READ_TIMEOUT, Fault.SERVER_ERROR, Fault.NOT_FOUND)
     kinds = [kind for fault in faults for kind in _classes(m.world, send, fault)[:1]] if send else ["OSError"]

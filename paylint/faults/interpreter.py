@@ -13,7 +13,7 @@ from paylint.faults.events import Event, Send
 from paylint.faults.expressions import EXPRESSIONS
 from paylint.faults.handlers import run_try
 from paylint.faults.loops import run_for, run_while
-from paylint.faults.machine import MAX_STEPS, DeadEnd, Injection, Machine, Plan, TooLong, World
+from paylint.faults.machine import MAX_STEPS, ArgumentsMatter, DeadEnd, Injection, Machine, Plan, TooLong, World
 from paylint.faults.state import Exit
 from paylint.faults.values import PARAMETER, Arguments, Callable, ClassRef, Value, unknown
 from paylint.program.scopes import Function, Located, Scope
@@ -39,17 +39,13 @@ class Interpreter(Machine):
     def execute(self, body: Sequence[ast.stmt]) -> None:
         frame = self.frame
         before_fault = self.plan if frame.on_path and not self.target else None
-        if (
-            before_fault
-            and before_fault.rehearsed
-            and body
-            and (saved := before_fault.snapshots.get((frame.depth, body[0])))
-        ):
+        saved = before_fault.snapshots.get((frame.depth, body[0])) if before_fault and body else None
+        if saved and before_fault and before_fault.rehearsed:
             self.restore(saved[1])
             body = body[body.index(saved[0]) :]
-        skipping = frame.relevant is not None and not frame.on_path
+        kept = frame.relevant.kept if frame.relevant and not frame.on_path else None
         for statement in body:
-            if skipping and statement not in frame.relevant:  # type: ignore[operator]
+            if kept is not None and statement not in kept:
                 continue
             self.steps += 1
             if self.steps > MAX_STEPS:
@@ -112,6 +108,14 @@ class Run:
 
 def survey(world: World, function: Function, effects: bool = True, given: dict[str, Value] | None = None) -> Run:
     """Every path through a function, with no fault. `given` holds values for some of its parameters."""
+    if not effects and function not in world.beyond_a_glance:
+        # Most functions only call what is already known, and a glance is enough to see it.
+        glance = Interpreter(world, function, effects=False)
+        glance.is_glance = True
+        try:
+            return _run(glance, function, given or {})
+        except ArgumentsMatter:
+            world.beyond_a_glance.add(function)
     return _run(Interpreter(world, function, effects=effects), function, given or {})
 
 

@@ -3,12 +3,13 @@
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable as Action
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from paylint.faults.events import ErrorClass, Event, Guard, Kind, Link, Note, Send
-from paylint.faults.state import IS_TABLE, Exit, Frame, Heap, Slots, State, join
+from paylint.faults.state import IS_MADE, IS_TABLE, Exit, Frame, Heap, Slots, State, join
 from paylint.faults.values import (
     CAUSED,
     DOUBT,
@@ -28,6 +29,8 @@ from paylint.program.scopes import Function, Located, Scope, Site, contains
 
 MAX_STEPS = 10_000
 _NO_SLOTS: Slots = {}
+Result = TypeVar("Result")
+Option = TypeVar("Option")
 
 
 class DeadEnd(Exception):
@@ -36,6 +39,10 @@ class DeadEnd(Exception):
 
 class TooLong(Exception):
     """The run has taken more than `MAX_STEPS` statements."""
+
+
+class ArgumentsMatter(Exception):
+    """A glance has met a call whose meaning depends on what it is given."""
 
 
 @dataclass
@@ -53,9 +60,17 @@ class World:
     may_send: Action[[str], object] = bool
     # The classes that each `try` round an unknown provider catches.
     handled: dict[Site, list[ErrorClass]] = field(default_factory=dict)
+    # The functions whose sends depend on the arguments of their calls.
+    beyond_a_glance: set[Function] = field(default_factory=set)
     # Objects made at import time or by `__init__`, under every run's own heap.
     static: Heap = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    def remembered(self, key: Hashable, work: Action[[], Result]) -> Result:
+        if key not in self.cache:
+            self.cache[key] = work()
+        found: Result = self.cache[key]
+        return found
 
     def carries(self, function: Function) -> bool:
         return function in self.carriers.get(function.name, ())
@@ -130,9 +145,14 @@ class Machine(ABC):
         self.exits: list[Exit] = []
         self.log: list[Event] = []
         self.target: Send | None = None
+        self.faulted_at_step = 0
         self.resends = 0
         self.attempt: Attempt | None = None
         self.steps = 0
+        # A first look, which works out what is called and not what it is given.
+        self.is_glance = False
+        # The last guards that a value was chosen under, and the marks that they give it.
+        self._marks: tuple[tuple[Guard, ...], set[str]] = ((), set())
         # Calls off the path are not followed beyond this step.
         self.side_limit = 0
         self.serial = 0
@@ -154,6 +174,11 @@ class Machine(ABC):
     @abstractmethod
     def aside(self, scope: Scope, work: "Action[[Machine], Value]") -> Value:
         """Work out something that does not depend on this run, such as a module's variable."""
+
+    @property
+    def seeks_effects(self) -> bool:
+        """Whether what the code does from here on is what this run is for."""
+        return self.effects and not self.is_baseline and (self.state.faulted or not self.plan)
 
     def site(self, node: Located) -> Site:
         return Site(self.frame.scope, node)
@@ -183,10 +208,15 @@ class Machine(ABC):
     def slots(self, ident: Hashable) -> Slots:
         return self.state.heap.get(ident) or self.world.static.get(ident, _NO_SLOTS)
 
-    def store(self, ident: Hashable, changes: Slots) -> None:
+    def store(self, ident: Hashable, changes: Mapping[Any, Value]) -> None:
         self.state.heap = {**self.state.heap, ident: {**self.slots(ident), **changes}}
 
-    def new_table(self, node: Located, entries: Slots) -> Table:
+    def new_object(self, node: Located, attributes: Mapping[Any, Value]) -> Hashable:
+        ident = self.new_ident(node)
+        self.state.heap = {**self.state.heap, ident: {IS_MADE: NONE, **attributes}}
+        return ident
+
+    def new_table(self, node: Located, entries: Mapping[Any, Value]) -> Table:
         table = Table(self.new_ident(node))
         self.state.heap = {**self.state.heap, table.ident: {IS_TABLE: NONE, **entries}}
         return table
@@ -223,6 +253,8 @@ class Machine(ABC):
 
     def take_exits(self, start: int, *kinds: str) -> list[Exit]:
         """Remove and return the exits of these kinds that were added since there were `start`."""
+        if len(self.exits) <= start:
+            return []
         recent = [exit for exit in self.exits[start:] if exit.state.faulted or not self.target]
         self.exits[start:] = [exit for exit in recent if exit.kind not in kinds]
         return [exit for exit in recent if exit.kind in kinds]
@@ -263,6 +295,17 @@ class Machine(ABC):
         self.resume(state for state, _ in ends)
         return either(value for state, value in ends if state.faulted == self.state.faulted)
 
+    def for_each(self, choices: Iterable[Option], work: Action[[Option], Value]) -> Value:
+        """Do the same with each of the things that a value may be."""
+        return self.alternatives([(self.state.copy(), partial(work, choice)) for choice in choices])
+
+    def insist_on_arguments(self) -> None:
+        """End a glance if it has not worked out the arguments of the call that it is in."""
+        if self.is_glance:
+            for frame in self.frame.stack():
+                if frame.relevant and not frame.side and frame.statement not in frame.relevant.needed:
+                    raise ArgumentsMatter
+
     def leads_to_target(self, nodes: Iterable[Located]) -> bool:
         """Whether the planned call of this frame is still to come, in one of these nodes."""
         if self.target or not self.frame.on_path or not self.plan:
@@ -279,10 +322,11 @@ class Machine(ABC):
         """Mark a value that is there because of the fault, so that a later test of it is seen to be one too."""
         if not self.state.faulted:
             return value
-        for guard in self.state.guards:
-            if guard.doubtful:
-                return value.tagged({DOUBT, CAUSED})
-        return value.tagged({CAUSED}) if any(guard.by_fault for guard in self.state.guards) else value
+        guards = self.state.guards
+        if guards is not self._marks[0]:
+            doubt = {DOUBT, CAUSED} if any(guard.doubtful for guard in guards) else None
+            self._marks = guards, doubt or ({CAUSED} if any(guard.by_fault for guard in guards) else set())
+        return value.tagged(self._marks[1])
 
     def note(self, node: Located, message: str) -> None:
         self.note_at(self.site(node), message)
@@ -324,13 +368,10 @@ class Machine(ABC):
             frame = next((frame for frame in candidates if frame.depth in deciding), candidates[0])
         else:
             # A method that a record has for changing itself is a helper.
-            helpers = len(frames) > 1 and frames[-1].scope.name in self._record_methods(frames[-1])
-            frame = frames[-2] if helpers else frames[-1]
+            frame = frames[-2] if len(frames) > 1 and _sets_own_state(frames[-1].scope) else frames[-1]
         return Site(frame.scope, frame.statement or node)
 
-    def _record_methods(self, frame: Frame) -> set[str]:
-        scope = frame.scope
-        owner = scope.owner if isinstance(scope, Function) else None
-        return (
-            {method.name for name in ("status", "state") for method in owner.setters.get(name, ())} if owner else set()
-        )
+
+def _sets_own_state(scope: Scope) -> bool:
+    owner = scope.owner if isinstance(scope, Function) else None
+    return owner is not None and any(scope in owner.setters.get(name) for name in ("status", "state"))

@@ -18,12 +18,14 @@ from paylint.faults.values import (
     Thing,
     Value,
     either,
+    is_none,
     options,
 )
-from paylint.program.scopes import Class, Function, Module, Scope, assigned_by, dotted
+from paylint.program.scopes import Class, Function, Module, Scope
 
 _BUILTINS = frozenset(dir(builtins))
 _CURRENT_REQUEST = ("flask.request", "quart.request", "bottle.request", "odoo.http.request")
+_REQUEST_PARTS = ("POST", "GET", "META")
 _HTTP_CONSTANT = re.compile(r"HTTP_(\d{3})_")
 
 
@@ -60,13 +62,8 @@ def library_constant(path: str) -> Const | None:
         return Const(int(match[1]))
     if owners and owners[-1] in ("HTTPStatus", "codes", "client") and name.upper() in HTTPStatus.__members__:
         return Const(HTTPStatus[name.upper()].value)
-    if (
-        name.isupper()
-        and len(name) > 1
-        and "settings" not in owners
-        and "config" not in owners
-        and name not in ("POST", "GET", "META")
-    ):
+    is_setting = "settings" in owners or "config" in owners
+    if name.isupper() and len(name) > 1 and not is_setting and name not in _REQUEST_PARTS:
         return Const(Symbol(name), label=".".join([*owners[-1:], name]))
     return None
 
@@ -86,6 +83,10 @@ def variable(m: Machine, scope: Scope, name: str) -> Value | None:
     return found
 
 
+def value_in(m: Machine, scope: Scope, node: ast.expr) -> Value:
+    return m.aside(scope, lambda side: side.eval(node))
+
+
 def _work_out(m: Machine, scope: Scope, name: str) -> Value:
     values: list[Value] = []
     for statement in scope.bindings[name]:
@@ -96,7 +97,7 @@ def _work_out(m: Machine, scope: Scope, name: str) -> Value:
     if isinstance(scope, Module) and f"global {name}" in scope.text:
         values = [value.tagged({CONFIG}) for value in values] + _assigned_as_global(m, scope, name)
     # `except ImportError: stripe = None` is not the case that matters.
-    useful = [value for value in values if not (isinstance(value, Const) and value.value is None)]
+    useful = [value for value in values if not is_none(value)]
     value = either(useful or values) if values else Thing(name, (scope, name))
     if not isinstance(value, ModuleRef | ClassRef | Callable) and not isinstance(scope.bindings[name][0], ast.Import):
         m.state.names[name] = m.world.cache[scope, name] = value
@@ -125,7 +126,7 @@ def _bound_by(m: Machine, scope: Scope, statement: ast.stmt, name: str) -> Value
 def _assigned_as_global(m: Machine, module: Module, name: str) -> list[Value]:
     """What functions assign to a variable of their module, as a client made on first use is."""
     return [
-        m.aside(function, lambda side, value=statement.value: side.eval(value))  # type: ignore[misc]
+        value_in(m, function, statement.value)
         for function in module.descendants()
         if isinstance(function, Function) and f"global {name}" in function.source
         for statement in function.bindings.get(name, ())
@@ -203,15 +204,3 @@ def setting(m: Machine, name: str) -> Value | None:
         m.world.cache[key] = None if isinstance(value, Either) else value
     result: Value | None = m.world.cache[key]
     return result
-
-
-def assigned_anywhere(m: Machine, root: str, attribute: str) -> list[tuple[Value, Scope, ast.stmt]]:
-    """What the project assigns to an attribute of a library, such as `stripe.max_network_retries`."""
-    found = []
-    for scope in m.world.program.scopes_naming(attribute):
-        for statement in scope.statements:
-            targets = [dotted(target) for target in assigned_by(statement)]
-            if isinstance(statement, ast.Assign) and f"{root}.{attribute}" in targets:
-                value = m.aside(scope, lambda side, node=statement.value: side.eval(node))  # type: ignore[misc]
-                found.append((value, scope, statement))
-    return list(found)

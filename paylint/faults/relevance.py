@@ -2,13 +2,17 @@
 
 import ast
 import re
+from collections.abc import Hashable
 
 from paylint.faults.machine import Machine
 from paylint.faults.state import Frame
 from paylint.faults.values import Arguments, Callable, Const, Partial, Thing
-from paylint.program.scopes import Function, contains
-from paylint.program.slices import Slicer, Wanted
+from paylint.program.scopes import Function, contains, dotted
+from paylint.program.slices import Parts, Slice, Slicer, Wanted, calls_in_head
 
+# A function of fewer lines is run whole, which costs less than slicing it.
+_SHORT = 4
+_FOUND_BY_NAME = re.compile(r"getattr\([^()]*\)\(|= getattr\(\w+, [^'\"]")
 _WORD = re.compile(r"\w+")
 _STORES = r"\.\w*stat(?:us|e) *=[^=]|(?:save|commit|create|insert|update|\.add|execute)\w*\(|mark_|transition|set_stat"
 _MAY_STORE = re.compile(_STORES, re.IGNORECASE)
@@ -23,14 +27,12 @@ def may_act(m: Machine, function: Function) -> bool:
     """Whether a function may have an effect that this run records. Before the fault only stores count."""
     if not m.effects:
         return False
-    only_stores = m.plan is not None and not m.state.faulted
-    key = (function, "<acts>", only_stores)
-    if key not in m.world.cache:
-        m.world.cache[key] = bool((_MAY_STORE if only_stores else _MAY_ACT).search(function.source))
-    return bool(m.world.cache[key])
+    pattern = _MAY_STORE if m.plan and not m.state.faulted else _MAY_ACT
+    return m.world.remembered((function, "<acts>", pattern is _MAY_ACT), lambda: bool(pattern.search(function.source)))
 
 
-def relevant_statements(m: Machine, frame: Frame, arguments: Arguments) -> frozenset[ast.stmt] | None:
+def relevant_statements(m: Machine, frame: Frame, arguments: Arguments) -> Slice | None:
+    """None where all of the function matters."""
     function = frame.scope
     assert isinstance(function, Function)
     if frame.on_path:
@@ -38,14 +40,14 @@ def relevant_statements(m: Machine, frame: Frame, arguments: Arguments) -> froze
         planned = next(link.site.node for link in m.plan.path[::-1] if link.site.scope is function)
         planned = planned if m.target else m.plan.path[frame.depth + 1].site.node
         return _cached(m, function, planned, lambda node, text: contains(node, planned))
-    if function.length < 4 or m.state.faulted or frame.on_yield or frame.closure or function.definitions:
+    if function.length < _SHORT or m.state.faulted or frame.on_yield or frame.closure or function.definitions:
         return None
     if frame.side or function.name == "__init__":
         outputs = tuple(function.parameters)
         return None if may_act(m, function) else _cached(m, function, "<result>", _gives_result, outputs)
     if m.effects or any(map(_may_be_called, arguments.values())):
         return None
-    return _leading_to_sends(m, function)
+    return _leading_to_sends(m, function, m.is_glance and frame.depth == 0)
 
 
 def _may_be_called(value: object) -> bool:
@@ -58,29 +60,61 @@ def _gives_result(node: ast.stmt, text: str) -> bool:
     return isinstance(node, ast.Return | ast.Raise) or "yield" in text or "super()" in text
 
 
-def _slicer(m: Machine, function: Function) -> Slicer:
-    slicer: Slicer = m.world.cache.setdefault((function, "<slicer>"), Slicer(function))
-    return slicer
-
-
 def _cached(
-    m: Machine, function: Function, purpose: object, is_wanted: Wanted, outputs: tuple[str, ...] = ()
-) -> frozenset[ast.stmt]:
-    if (function, "<slice>", purpose) not in m.world.cache:
-        m.world.cache[function, "<slice>", purpose] = _slicer(m, function).slice(is_wanted, outputs)
-    found: frozenset[ast.stmt] = m.world.cache[function, "<slice>", purpose]
-    return found
+    m: Machine,
+    function: Function,
+    purpose: Hashable,
+    is_wanted: Wanted,
+    outputs: tuple[str, ...] = (),
+    parts: Parts | None = None,
+) -> Slice:
+    key = (function, "<slice>", purpose)
+    return m.world.remembered(key, lambda: _slicer(m, function).slice(is_wanted, outputs, parts))
 
 
-def _leading_to_sends(m: Machine, function: Function) -> frozenset[ast.stmt] | None:
-    leads = m.world.leads.intersection(_WORD.findall(function.source))
-    # A function that is stored or passed on may be called anywhere.
-    source = function.source
-    passed = any(lead.isupper() or ("_" in lead and re.search(rf"{lead}\b(?!\()", source)) for lead in leads)
-    if passed or re.search(r"getattr\([^()]*\)\(|= getattr\(\w+, [^'\"]", source):
+def _slicer(m: Machine, function: Function) -> Slicer:
+    return m.world.remembered((function, "<slicer>"), lambda: Slicer(function))
+
+
+def _leading_to_sends(m: Machine, function: Function, is_glance: bool) -> Slice | None:
+    world = m.world
+    leads = world.remembered((function, "<words>"), lambda: frozenset(_WORD.findall(function.source))) & world.leads
+    if world.remembered((function, "<stores>", leads), lambda: _stores_a_lead(_slicer(m, function), leads)):
         return None
 
     def is_wanted(node: ast.stmt, text: str) -> bool:
-        return any(f"{lead}(" in text for lead in leads) or bool(m.world.may_send(text))
+        return bool(_callees(m, node, text, leads) or _passes_on(text, leads) or world.may_send(text))
 
-    return _cached(m, function, frozenset(leads), is_wanted)
+    def parts(node: ast.stmt, text: str) -> list[ast.expr] | None:
+        callees = _callees(m, node, text, leads)
+        return None if _passes_on(text, leads) or (not callees and world.may_send(text)) else callees
+
+    return _cached(m, function, (leads, is_glance), is_wanted, parts=parts if is_glance else None)
+
+
+def _callees(m: Machine, statement: ast.stmt, text: str, leads: frozenset[str]) -> list[ast.expr]:
+    """What a statement calls by a name that leads to a provider."""
+    if not any(f"{lead}(" in text for lead in leads):
+        return []
+    named = [call for call in calls_in_head(statement) if dotted(call).rpartition(".")[2] in leads]
+    return [call.func for call in named if not _reads_a_key(m, call)]
+
+
+def _reads_a_key(m: Machine, call: ast.Call) -> bool:
+    """`data.get("status")`, in a project whose client also has a `get`."""
+    key = call.args[0] if call.args else None
+    is_plain = isinstance(key, ast.Constant) and "/" not in str(key.value)
+    written = dotted(call)
+    return is_plain and written.endswith(".get") and written != "self.get" and not m.world.may_send(f"{written}(")
+
+
+def _passes_on(text: str, leads: frozenset[str]) -> bool:
+    """Whether such a function, or a table of them, is named without being called."""
+    telling = (lead for lead in leads if ("_" in lead or lead.isupper()) and lead in text)
+    return any(re.search(rf"\b{lead}\b(?![(=])", text) for lead in telling)
+
+
+def _stores_a_lead(slicer: Slicer, leads: frozenset[str]) -> bool:
+    """A function that is stored, or found by name, may be called anywhere."""
+    stored = any(line.changes and _passes_on(line.text, leads) for line in slicer.lines)
+    return stored or bool(_FOUND_BY_NAME.search(slicer.function.source))

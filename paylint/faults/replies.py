@@ -42,13 +42,10 @@ def library_root(send: Send) -> str:
 
 
 def new_error(m: Machine, node: Located, kind: ErrorClass, origins: Origins, attributes: Slots) -> Thing:
-    ident = m.new_ident(node)
+    ident = m.new_object(node, {name: value.tagged(origins) for name, value in attributes.items()})
     if isinstance(kind, str):
-        error = Thing(f"{kind}()", ident, origins, library=True, truthy=True)
-    else:
-        error = Thing(f"{kind.name}()", ident, origins, cls=kind, truthy=True)
-    m.store(ident, {name: value.tagged(origins) for name, value in attributes.items()})
-    return error
+        return Thing(f"{kind}()", ident, origins, library=True, truthy=True)
+    return Thing(f"{kind.name}()", ident, origins, cls=kind, truthy=True)
 
 
 def error_with_reply(m: Machine, node: Located, kind: ErrorClass, reply: Reply) -> Thing:
@@ -116,11 +113,12 @@ def parse_json(m: Machine, source: Reply | Text, node: Located, error: str = "js
     if body == "html":
         m.note(node, f"the error page is not JSON, which raises {error}")
         raise m.leave("raise", new_error(m, node, error, source.origins, {"response": NONE, COMPLETE: NONE}))
-    return (
-        Body(origins=source.origins)
-        if body == "error"
-        else Thing("reply", object(), source.origins - {FAULT}, truthy=True)
-    )
+    return Body(origins=source.origins) if body == "error" else parsed_answer(source.origins)
+
+
+def parsed_answer(origins: Origins) -> Thing:
+    """The parsed body of a reply that went well."""
+    return Thing("reply", object(), origins - {FAULT}, truthy=True)
 
 
 def body_field(body: Body, key: object) -> Value | None:

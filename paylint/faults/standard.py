@@ -1,22 +1,22 @@
-"""Built-in functions, the standard library, and methods of strings, lists and dictionaries."""
+"""Built-in functions and the standard library."""
 
 import ast
 import re
 from collections.abc import Callable as Action
+from typing import Literal
 
-from paylint.faults.attributes import attribute, item
+from paylint.faults.attributes import attribute
 from paylint.faults.classes import defining_class, error_classes, is_enum, is_instance
-from paylint.faults.conditions import equal, narrow, truth
+from paylint.faults.conditions import equal, truth
 from paylint.faults.events import Body, Reply
-from paylint.faults.expressions import concatenate, element_of, fill, sequence, unpacked
+from paylint.faults.expressions import concatenate, element_of, sequence, unpacked
 from paylint.faults.machine import Machine
-from paylint.faults.replies import COMPLETE, parse_json, reply_method
+from paylint.faults.replies import COMPLETE, parse_json, parsed_answer
 from paylint.faults.state import Slots
 from paylint.faults.values import (
     CONFIG,
     FAULT,
     NONE,
-    OPEN,
     SIGNATURE,
     Arguments,
     ClassRef,
@@ -32,6 +32,7 @@ from paylint.faults.values import (
     Value,
     constant,
     either,
+    is_none,
     number,
     options,
     origins_of,
@@ -41,9 +42,16 @@ from paylint.faults.values import (
 from paylint.program.scopes import Function, Located
 
 Model = Action[[Machine, Arguments, Located], Value | None]
-_BRACE_HOLE = re.compile(r"\{(\w*)(?:[:!][^{}]*)?\}")
+_RANDOM_BY_PATH = ("shortuuid.uuid", "ulid.new", "nanoid.generate")
 _UNIT_SECONDS = {"days": 86400, "seconds": 1, "minutes": 60, "hours": 3600, "weeks": 604800}
-_PLAIN_TYPES: dict[str, type] = {"dict": Table, "list": Seq, "tuple": Seq}
+_PLAIN_TYPES: dict[str, type] = {
+    "dict": Table,
+    "typing.Mapping": Table,
+    "collections.Mapping": Table,
+    "list": Seq,
+    "tuple": Seq,
+    "str": Text,
+}
 # Libraries whose functions only compute, whatever their names suggest.
 PURE = (
     "builtins",
@@ -67,11 +75,13 @@ def _first(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     return arguments.positional[0] if arguments.positional else None
 
 
+def _is_injected_error(m: Machine, value: Value) -> bool:
+    return isinstance(value, Thing) and bool(value.truthy) and FAULT in m.deep_origins([value])
+
+
 def _str(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     value = _first(m, arguments, node)
-    if isinstance(value, Body) or (
-        isinstance(value, Thing) and value.truthy and error_classes(m, value) and FAULT in m.deep_origins([value])
-    ):
+    if value and (isinstance(value, Body) or _is_injected_error(m, value)):
         return Text("{the error}", m.deep_origins([value]))
     return concatenate([value]) if number(value) is not None and value else value
 
@@ -89,15 +99,21 @@ def _bool(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     return None if verdict is None else Const(verdict, origins_of(arguments.positional))
 
 
-def _dict(m: Machine, arguments: Arguments, node: Located) -> Value:
+def dictionary(m: Machine, arguments: Arguments, node: Located) -> Value:
     entries: Slots = {}
     for value in (*arguments.positional, *([arguments.rest] if arguments.rest else [])):
         entries |= unpacked(m, value)
-    return m.new_table(node, {**entries, **arguments.keywords})
+    entries.update(arguments.keywords.items())
+    return m.new_table(node, entries)
 
 
 def _collection(m: Machine, arguments: Arguments, node: Located) -> Value:
     return _first(m, arguments, node) or Seq(())
+
+
+def _reversed(m: Machine, arguments: Arguments, node: Located) -> Value | None:
+    source = _first(m, arguments, node)
+    return source.changed(items=source.items[::-1]) if isinstance(source, Seq) else source
 
 
 def _len(m: Machine, arguments: Arguments, node: Located) -> Value | None:
@@ -150,23 +166,17 @@ def _isinstance(m: Machine, arguments: Arguments, node: Located) -> Value | None
 def _is_a(m: Machine, value: Value, classes: Value) -> bool | None:
     names = [each for each in error_classes(m, classes) if isinstance(each, str)]
     if isinstance(value, Thing):
-        known = value.exact or (value.truthy and value.path.endswith("()") and FAULT in value.origins)
-        return (
-            is_instance(m, value, classes) if known else True if value.cls and is_instance(m, value, classes) else None
-        )
+        if value.exact or (value.truthy and value.path.endswith("()") and FAULT in value.origins):
+            return is_instance(m, value, classes)
+        # It may be of a subclass.
+        return True if value.cls and is_instance(m, value, classes) else None
     if isinstance(value, Const):
         return None if value.label or CONFIG in value.origins else type(value.value).__name__ in names
     if isinstance(value, Body):
         return None if value.key else ("list" if value.empty else "dict") in names
     if isinstance(value, Reply):
         return any("Response" in name for name in names)
-    return (
-        "str" in names
-        if isinstance(value, Text)
-        else any(_PLAIN_TYPES.get(name) is type(value) for name in names)
-        or ("typing.Mapping" in names or "collections.Mapping" in names)
-        and isinstance(value, Table)
-    )
+    return any(_PLAIN_TYPES.get(name) is type(value) for name in names)
 
 
 def _has(m: Machine, value: Value, name: str) -> bool | None:
@@ -175,7 +185,9 @@ def _has(m: Machine, value: Value, name: str) -> bool | None:
         if name in slots or (value.cls and defining_class(m, value.cls, name)):
             return True
         return False if COMPLETE in slots or (value.exact and m.state.faulted) else None
-    return False if isinstance(value, Const) and value.value is None else True if isinstance(value, Reply) else None
+    if is_none(value):
+        return False
+    return True if isinstance(value, Reply) else None
 
 
 def _getattr(m: Machine, arguments: Arguments, node: Located) -> Value | None:
@@ -185,11 +197,8 @@ def _getattr(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     names = [each for option in options(name) if isinstance(each := constant(option), str)]
     if not names:
         # `getattr(requests, method)`: some verb that the caller chooses.
-        return (
-            attribute(m, value, "post", node).tagged(name.origins)
-            if isinstance(value, Thing) and "method" in text_of(name) and value.library
-            else None
-        )
+        is_verb = isinstance(value, Thing) and value.library and "method" in text_of(name)
+        return attribute(m, value, "post", node).tagged(name.origins) if is_verb else None
     sought = names[0].lower() if names[0] in ("POST", "GET", "PUT") else names[0]
     if default and _has(m, value, sought) is False:
         return default.tagged(value.origins)
@@ -239,6 +248,8 @@ def _loads(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     source = _first(m, arguments, node)
     if isinstance(source, Reply) or (isinstance(source, Text) and FAULT in source.origins):
         return parse_json(m, source, node)
+    if isinstance(source, Thing) and source.path in ("response.text", "response.content"):
+        return parsed_answer(source.origins)
     return source if isinstance(source, Table) else None
 
 
@@ -259,11 +270,8 @@ def _call_through(skipped: int) -> Model:
 
     def model(m: Machine, arguments: Arguments, node: Located) -> Value | None:
         callee = arguments.get("", skipped)
-        return (
-            m.call(callee, Arguments(arguments.positional[skipped + 1 :], arguments.keywords, arguments.rest), node)
-            if callee
-            else None
-        )
+        passed = Arguments(arguments.positional[skipped + 1 :], arguments.keywords, arguments.rest)
+        return m.call(callee, passed, node) if callee else None
 
     return model
 
@@ -279,11 +287,12 @@ def _signature(m: Machine, arguments: Arguments, node: Located) -> Value:
 _BUILTINS: dict[str, Model] = {
     **dict.fromkeys(("str", "repr"), _str),
     **dict.fromkeys(("int", "float"), _number),
-    **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"), _collection),
+    **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted", "iter"), _collection),
     **dict.fromkeys(("isinstance", "issubclass"), _isinstance),
     "bool": _bool,
-    "dict": _dict,
+    "dict": dictionary,
     "len": _len,
+    "reversed": _reversed,
     "next": _next,
     "any": _any,
     "max": _extreme(max),
@@ -309,7 +318,7 @@ _BY_NAME: dict[str, Model] = {
     **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), _call_through(0)),
     **dict.fromkeys(("compare_digest", "constant_time_compare"), _signature),
     "run_in_executor": _call_through(1),
-    "OrderedDict": _dict,
+    "OrderedDict": dictionary,
     "timedelta": _timedelta,
     "partial": _partial,
     "urljoin": _joined_url,
@@ -331,19 +340,15 @@ def call_standard(m: Machine, callee: Thing, arguments: Arguments, node: Located
     if model and (value := model(m, arguments, node)) is not None:
         return value
     if callee.library and (kind := _varies(m, callee)):
-        made = Fresh(m.next_serial(), kind, m.site(node), f"{name}()")  # type: ignore[arg-type]
+        made = Fresh(m.next_serial(), kind, m.site(node), f"{name}()")
         return Thing(f"{callee.path}()", m.new_ident(node), frozenset({made}), truthy=True)
     return None
 
 
-def _varies(m: Machine, callee: Thing) -> str:
-    if m.vocabulary.is_one("random_calls", callee.name) or callee.path in (
-        "shortuuid.uuid",
-        "ulid.new",
-        "nanoid.generate",
-    ):
+def _varies(m: Machine, callee: Thing) -> Literal["random", "clock"] | None:
+    if m.vocabulary.is_one("random_calls", callee.name) or callee.path in _RANDOM_BY_PATH:
         return "random"
-    return "clock" if m.vocabulary.is_one("clock_calls", callee.name) and "()" not in callee.path else ""
+    return "clock" if m.vocabulary.is_one("clock_calls", callee.name) and "()" not in callee.path else None
 
 
 def enum_member(m: Machine, reference: ClassRef, arguments: Arguments, node: Located) -> Value | None:
@@ -356,83 +361,3 @@ def enum_member(m: Machine, reference: ClassRef, arguments: Arguments, node: Loc
         (member.tagged(given.origins) for member in members if equal(m, member, given)),
         unknown(given.origins, getattr(given, "path", "")),
     )
-
-
-def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.Call) -> Value:
-    """A method of a string, a list, a dictionary or a reply."""
-    if isinstance(receiver, Reply):
-        return reply_method(m, receiver, name, node)
-    if name in ("get", "pop") and arguments.positional and isinstance(receiver, Table | Body):
-        return item(m, receiver, arguments.positional[0], node, arguments.get("default", 1) or NONE)
-    if isinstance(receiver, Table):
-        return _table_method(m, receiver, name, arguments, node)
-    if isinstance(receiver, Body):
-        return receiver
-    given = arguments.positional
-    if (
-        isinstance(receiver, Seq)
-        and name in ("append", "add", "extend")
-        and given
-        and isinstance(node.func, ast.Attribute)
-    ):
-        narrow(
-            m,
-            node.func.value,
-            sequence((*receiver.items, given[0]), False)
-            if name == "extend" or not m.state.faulted
-            else sequence((*receiver.items, given[0]), receiver.exact),
-        )
-        return NONE
-    if isinstance(receiver, Const | Text):
-        return _text_method(m, receiver, name, arguments, node)
-    return unknown(m.deep_origins([receiver, *given]))
-
-
-def _table_method(m: Machine, table: Table, name: str, arguments: Arguments, node: Located) -> Value:
-    if name == "update":
-        m.store(table.ident, unpacked(m, _dict(m, arguments, node)))
-        return NONE
-    if name == "setdefault" and len(arguments.positional) == 2:
-        key = arguments.positional[0].value if isinstance(arguments.positional[0], Const) else OPEN
-        m.store(table.ident, {key: m.slots(table.ident).get(key) or arguments.positional[1]})
-        return m.slots(table.ident)[key]
-    if name == "copy":
-        return m.new_table(node, dict(m.slots(table.ident)))
-    if name == "values":
-        return Seq(tuple(m.entries(table).values()), False)
-    # Encoding a dictionary keeps what it holds.
-    return table if name == "encode" else Thing(name, object(), m.deep_origins([table]), arguments=Arguments([table]))
-
-
-def _text_method(m: Machine, text: Const | Text, name: str, arguments: Arguments, node: Located) -> Value:
-    given = arguments.positional
-    if name == "format":
-        return fill(text, _BRACE_HOLE, given, arguments.keywords).changed(built_at=m.site(node))
-    if name == "join" and given and isinstance(given[0], Seq) and given[0].exact:
-        return concatenate([part for each in given[0].items for part in (text, each)][1:])
-    if isinstance(text, Const) and isinstance(text.value, str):
-        if name in ("lower", "upper"):
-            return text.changed(value=getattr(text.value, name)())
-        if (
-            name in ("startswith", "endswith")
-            and given
-            and isinstance(sought := constant(given[0]), str)
-            and CONFIG not in text.origins
-        ):
-            return Const(getattr(text.value, name)(sought), text.origins)
-    if name in (
-        "lower",
-        "upper",
-        "strip",
-        "lstrip",
-        "rstrip",
-        "encode",
-        "decode",
-        "replace",
-        "removeprefix",
-        "removesuffix",
-    ):
-        return text
-    if isinstance(text, Const) and text.owner and defining_class(m, text.owner, name):
-        return m.call(attribute(m, ClassRef(text.owner), name, node), Arguments([text, *given]), node)
-    return unknown(text.origins | m.deep_origins(given))

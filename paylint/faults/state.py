@@ -10,12 +10,15 @@ from typing import Literal, NamedTuple, TypeVar
 from paylint.faults.events import Event, Guard, Link, Note
 from paylint.faults.values import CONFIG, Thing, Value, either
 from paylint.program.scopes import Located, Scope, Site
+from paylint.program.slices import Slice
 
 Key = TypeVar("Key")
 Slots = dict[Hashable, Value]
 Heap = dict[Hashable, Slots]
 # In the slots of a dictionary, so that a key set on one path only is told from an attribute.
 IS_TABLE = object()
+# In the slots of an object from when it is made, so that a path which lacks them is known never to have had it.
+IS_MADE = object()
 
 
 @dataclass(slots=True)
@@ -106,7 +109,7 @@ def _join_heaps(first: Heap, second: Heap, static: Heap) -> Heap:
         if mine is theirs:
             continue
         if mine is None or theirs is None:
-            if IS_TABLE in slots and ident not in static:
+            if (IS_TABLE in slots or IS_MADE in slots) and ident not in static:
                 continue
             mine, theirs = slots, static.get(ident, {})
         heap[ident] = _join_slots(ident, mine, theirs)
@@ -149,7 +152,7 @@ class Frame:
     # Its variables as they were when it last made a call or ended, for closures.
     names: dict[str, Value] = field(default_factory=dict)
     # The statements that matter for what is being asked, or None where all do. A survey skips the others.
-    relevant: frozenset[ast.stmt] | None = None
+    relevant: Slice | None = None
     statement: Located | None = None
     handling: Value | None = None
     tries: tuple[ast.Try, ...] = ()

@@ -71,16 +71,15 @@ def _part(m: Machine, value: Value, index: int, count: int) -> Value:
 def _assign(m: Machine, node: ast.Assign) -> None:
     value = m.chosen(m.eval(node.value))
     name = getattr(node.targets[0], "id", "")
-    if (
-        name.endswith("_url")
-        and isinstance(value, Thing | Either)
-        and "/" not in text_of(value)
-        and "url" not in text_of(value).lower()
-    ):
+    if name.endswith("_url") and isinstance(value, Thing | Either) and not _is_address(text_of(value)):
         # `capture_url = link["href"]`: the variable is all that says what the address is for.
         value = Thing(name, (node, name), value.origins)
     for target in node.targets:
         m.assign(target, value)
+
+
+def _is_address(text: str) -> bool:
+    return "/" in text or "url" in text.lower()
 
 
 def _annotated_assign(m: Machine, node: ast.AnnAssign) -> None:
@@ -130,19 +129,10 @@ def _described(m: Machine, node: ast.Return, value: Value) -> str:
 
 
 def _raise(m: Machine, node: ast.Raise) -> None:
-    if (
-        not m.state.faulted
-        and not m.frame.tries
-        and (m.plan or not m.effects)
-        and not m.leads_to_target([node])
-        and m.frame.side
-    ):
+    is_mere_check = m.frame.side and not (m.state.faulted or m.frame.tries or m.seeks_effects)
+    if is_mere_check and not m.leads_to_target([node]):
         raise DeadEnd
-    error = (
-        m.eval(node.exc)
-        if node.exc
-        else next((frame.handling for frame in m.frame.stack()[::-1] if frame.handling), NONE)
-    )
+    error = m.eval(node.exc) if node.exc else _being_handled(m)
     if isinstance(error, ClassRef) or (isinstance(error, Thing) and error.library and not error.path.endswith("()")):
         error = m.call(error, Arguments(), node)
     if node.cause and isinstance(error, Thing):
@@ -161,6 +151,10 @@ def _raise(m: Machine, node: ast.Raise) -> None:
             m.state = state.copy()
             m.leave("raise", with_verdict(m, node, m.chosen(option)) if state.faulted else option)
     raise DeadEnd
+
+
+def _being_handled(m: Machine) -> Value:
+    return next((frame.handling for frame in m.frame.stack()[::-1] if frame.handling), NONE)
 
 
 def _is_incidental(m: Machine) -> bool:
@@ -194,6 +188,7 @@ def _if(m: Machine, node: ast.If) -> None:
         if no is None or len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
             break
         m.state, node = no, node.orelse[0]
+        m.frame.statement = node
     run_branches(m, known, [*branches, (no, node.orelse)])
 
 

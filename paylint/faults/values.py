@@ -1,6 +1,7 @@
 """What the interpreter knows about a value, and where the value came from."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple, TypeVar
 
@@ -103,7 +104,7 @@ class Value:
         copy.__dict__.update(self.__dict__, **fields)
         return copy
 
-    def tagged(self: Self, origins: Origins | set[str] | set[str | Origin]) -> Self:
+    def tagged(self: Self, origins: AbstractSet[str | Origin]) -> Self:
         return self if origins <= self.origins else self.changed(origins=self.origins | origins)
 
 
@@ -241,8 +242,8 @@ class Either(Value):
     options: tuple[Value, ...]
     origins: Origins = NO_ORIGINS
 
-    def tagged(self, origins: Origins | set[str] | set[str | Origin]) -> "Either":
-        if not origins:
+    def tagged(self, origins: AbstractSet[str | Origin]) -> "Either":
+        if all(origins <= option.origins for option in self.options):
             return self
         return Either(tuple(option.tagged(origins) for option in self.options), self.origins | origins)
 
@@ -265,8 +266,11 @@ def origins_of(values: Iterable[Value]) -> Origins:
 
 def either(values: Iterable[Value]) -> Value:
     """One value that stands for all of these."""
+    given = list(values)
+    if len(given) == 1:
+        return given[0]
     distinct: dict[Hashable, Value] = {}
-    for value in values:
+    for value in given:
         for option in options(value):
             key = _sameness(option)
             known = distinct.get(key)
@@ -291,6 +295,10 @@ def _sameness(value: Value) -> Hashable:
     if isinstance(value, ClassRef):
         return value.cls
     return id(value)
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
 
 
 def constant(value: Value | None) -> object:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from paylint.faults.injection import AMBIGUOUS_FAULTS, Fault
-from paylint.faults.values import constant
 from paylint.knowledge.vocabulary import Outcome
 from paylint.loading import load_project
+from paylint.timing.repeats import library_repeat
 
 # The table's row for each of the drill's faults, and the HTTP status that picks the cell.
 ROWS = {
@@ -97,17 +97,13 @@ def _keys(cell):
     sdk_makes_keys = bool(send.profile.resends.retries)
     if cell.resends and (any(map(cell.new_in_key, cell.resends)) or (sdk_makes_keys and not send.key)):
         return "different keys"
-    resent_below = cell.fault in AMBIGUOUS_FAULTS and (send.resent_by or _sdk_retries(send, cell.fault))
-    if cell.resends or resent_below:
+    if cell.resends or cell.resent_below or (sdk_makes_keys and _sdk_retries(cell)):
         return "same key" if send.key or sdk_makes_keys else "no key"
     return "one request"
 
 
-def _sdk_retries(send, fault):
-    if fault is Fault.GARBLED and not send.callee.path.endswith("_async"):
+def _sdk_retries(cell):
+    if cell.fault is Fault.GARBLED and not cell.flow.send.callee.path.endswith("_async"):
         # Over requests, Stripe retries only timeouts and connection errors.
-        return 0
-    resends = send.profile.resends
-    if setting := dict(send.configuration).get(resends.setting):
-        return constant(setting)
-    return 0 if any(client in send.callee.path for client in resends.none_on) else resends.retries
+        return False
+    return cell.fault in AMBIGUOUS_FAULTS and library_repeat(cell.flow).attempts != 1

@@ -1,0 +1,155 @@
+"""Small programs whose fault tables the interpreter once got wrong."""
+
+import textwrap
+
+import pytest
+
+from paylint.faults.events import Kind
+from paylint.faults.injection import Fault
+from paylint.loading import load_project
+
+POST = 'requests.post("https://psp.example/v1/charges", json={"amount": payment.amount}, timeout=30)'
+RETRY_DECORATOR = """
+    import requests
+
+    def with_retries(function):
+        def wrapper(*args):
+            for remaining in reversed(range(3)):
+                try:
+                    return function(*args)
+                except requests.Timeout:
+                    if remaining == 0:
+                        raise
+        return wrapper
+
+    @with_retries
+    def submit_charge(payment):
+        return POST
+"""
+
+
+@pytest.fixture
+def flow_of(tmp_path):
+    """The one flow from `checkout`, in a project of these modules."""
+
+    def load(**modules):
+        for name, text in modules.items():
+            (tmp_path / f"{name}.py").write_text(textwrap.dedent(text).replace("POST", POST), encoding="utf-8")
+        [flow] = [flow for _, flow in load_project(tmp_path).code.money_flows() if flow.entry.name == "checkout"]
+        return flow
+
+    return load
+
+
+def stored(flow, fault):
+    return {write.state.value for cell in flow.cells(fault) for write in cell.final_writes}
+
+
+def test_a_loop_that_counts_down_makes_every_attempt(flow_of):
+    flow = flow_of(gateway=RETRY_DECORATOR + "\n    def checkout(payment):\n        submit_charge(payment)\n")
+    assert [retry.attempts for retry in next(flow.cells(Fault.READ_TIMEOUT)).retries] == [3]
+
+
+def test_the_way_through_a_decorator_is_kept_when_a_caller_is_read_first(flow_of):
+    flow = flow_of(
+        billing="import gateway\ndef collect(payment):\n    return gateway.submit_charge(payment)\n",
+        gateway=RETRY_DECORATOR,
+        views="import billing\ndef checkout(payment):\n    billing.collect(payment)\n",
+    )
+    assert [function.name for function in flow.functions] == ["checkout", "collect", "wrapper", "submit_charge"]
+    assert next(flow.cells(Fault.READ_TIMEOUT)).resends
+
+
+def test_the_parsed_text_of_a_good_reply_is_not_none(flow_of):
+    flow = flow_of(
+        shop="""
+        import json, requests
+
+        def checkout(payment):
+            response = POST
+            charge = json.loads(response.text)
+            payment.status = "failed" if charge is None else "paid"
+        """
+    )
+    assert stored(flow, Fault.SUCCESS) == {"paid"}
+
+
+CLIENT = """
+    import requests
+
+    class ProviderError(Exception):
+        def __init__(self, status=None):
+            self.status = status
+
+        @property
+        def is_final(self):
+            return self.status is not None and self.status < 500
+
+    def send_charge(payment, attempts):
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return POST
+            except requests.RequestException:
+                if attempt < attempts:
+                    continue
+                raise ProviderError(STATUS)
+
+    def checkout(payment, attempts):
+        try:
+            send_charge(payment, attempts)
+        except ProviderError as error:
+            if error.is_final:
+                payment.status = "failed"
+            else:
+                payment.status = "unknown"
+"""
+
+
+def test_errors_raised_on_different_paths_keep_their_attributes(flow_of):
+    assert stored(flow_of(shop=CLIENT.replace("STATUS", "")), Fault.READ_TIMEOUT) == {"unknown"}
+
+
+def test_an_attribute_of_the_error_that_cannot_be_told_is_a_doubt(flow_of):
+    cell = next(flow_of(shop=CLIENT.replace("STATUS", "payment.last_code")).cells(Fault.READ_TIMEOUT))
+    assert cell.is_unresolved
+    assert not cell.failures
+
+
+def test_a_general_helper_is_told_by_arguments_that_a_glance_leaves_out(flow_of):
+    flow = flow_of(
+        payments="""
+        import requests
+
+        def call_api(path, body):
+            return requests.post("https://psp.example" + path, json=body, timeout=30)
+
+        def checkout(payment):
+            path = "/v1/refunds"
+            body = {"amount": payment.amount}
+            reply = call_api(path, body)
+            return reply
+        """
+    )
+    assert flow.send.operation == "refund"
+
+
+def test_a_remembered_dictionary_is_not_shared_between_callers(flow_of):
+    flow = flow_of(
+        shop="""
+        import requests
+
+        def base_headers():
+            return {"Accept": "application/json"}
+
+        def checkout(payment):
+            keyed = base_headers()
+            keyed["Idempotency-Key"] = payment.key
+            headers = base_headers()
+            body = {"amount": payment.amount, "note": keyed["Accept"]}
+            requests.post("https://psp.example/v1/charges", json=body, headers=headers, timeout=30)
+        """
+    )
+    assert flow.success.before(Kind.SEND)
+    assert flow.send.key is None
