@@ -22,7 +22,8 @@ _ORDER_OF_EVENTS = re.compile(r"_at\b|created|time|_ts\b|version|sequence|rank|s
 
 def is_step_back(webhook: Webhook, write: Event) -> bool:
     """The delivery puts an existing record into an open or a failed state, by code that is in sight."""
-    is_new = any(each.kind == "row" for each in among(write.record, Fresh))
+    may_update = dotted(write.at.node).endswith(("update_or_create", "upsert"))
+    is_new = not may_update and any(each.kind == "row" for each in among(write.record, Fresh))
     # A method known only by its name, such as a framework's `fail()`, checks the transition itself.
     is_out_of_sight = write.spelling.endswith("()")
     if is_new or is_out_of_sight or write.handlers or _follows_own_payment(webhook, write):
@@ -68,7 +69,9 @@ def _is_only_for(webhook: Webhook, write: Event, outcome: Outcome) -> bool:
 def can_overwrite_success(webhook: Webhook, write: Event) -> bool:
     own = (each for each in write.guards if _is_about_record(webhook, each))
     guards = [each for each in own if not (_only_skips_same_state(each) or _only_skips_same_event(webhook, each))]
-    if any(_compares_times(each) for each in write.guards):
+    # Query builders such as Supabase's put the condition after the update.
+    is_filtered_after = re.search(rf"\.(n?eq|in_|not_)\(.{write.field}\b", ast.unparse(write.statements[-1].node))
+    if is_filtered_after or any(_compares_times(each) for each in write.guards):
         return False
     if _has_opaque_test(webhook, write, guards):
         return False
@@ -194,9 +197,13 @@ def _shuts_out_own_result(webhook: Webhook, effect: Event, condition: Condition)
 
 def _excludes_repeat(webhook: Webhook, effect: Event, guard: Guard) -> bool:
     node = guard.site.node
+    if isinstance(node, ast.ExceptHandler):
+        return node.type is not None and webhook.vocabulary.has("not_found_errors", ast.unparse(node.type))
     if not isinstance(node, ast.expr) or guard.condition:
         return False
     text = ast.unparse(node)
+    if _is_first_sight(guard):
+        return True
     is_stored = STORED in guard.origins or any(map(_READS_RECORD.search, [text, *values_tested(guard)]))
     if text.endswith(".exists()") and isinstance(node, ast.Call):
         # Finding the record that the event is about excludes nothing; finding no earlier record does.
@@ -217,6 +224,15 @@ def _excludes_repeat(webhook: Webhook, effect: Event, guard: Guard) -> bool:
         is_count = getattr(node.comparators[0], "value", None) == 0 and not isinstance(node.left, ast.Attribute)
         return is_count or _is_changed_count(guard) or isinstance(node.ops[0], ast.In | ast.NotIn)
     return (not guard.holds and not isinstance(node, ast.Attribute)) or _is_changed_count(guard)
+
+
+def _is_first_sight(guard: Guard) -> bool:
+    """`get_or_create` made the row, or the id is not among those that were kept."""
+    node = guard.site.node
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
+        is_id = re.search(r"(id|ref|reference)\W*$", ast.unparse(node.left)) and not isinstance(node.left, ast.Constant)
+        return bool(is_id) and guard.holds == isinstance(node.ops[0], ast.NotIn)
+    return isinstance(node, ast.Name) and guard.holds and any("_or_create(" in each for each in values_tested(guard))
 
 
 def _is_equality(node: ast.expr) -> bool:

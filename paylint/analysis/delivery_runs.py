@@ -138,19 +138,24 @@ class DeliveryInterpreter(Interpreter):
     def _may_process(self, name: str) -> bool:
         vocabulary = self.vocabulary
         is_aside = vocabulary.has("delivery_words", name) and not vocabulary.starts_with("processing_verbs", name)
-        is_in_reach = self.frame.depth < _MAX_DEPTH and self.steps < _MAX_STEPS and not self.frame.side
-        return is_in_reach and not (is_aside or is_quiet(self, name) or vocabulary.starts_with("telling_verbs", name))
+        is_aside = is_aside or is_quiet(self, name) or vocabulary.starts_with("telling_verbs", name)
+        return not is_aside and self._is_in_reach()
+
+    def _is_in_reach(self) -> bool:
+        frame = self.frame
+        if frame.side or frame.depth >= _MAX_DEPTH or self.steps >= _MAX_STEPS:
+            return False
+        # What lies two calls below a model's method is that model's own bookkeeping.
+        owners = (getattr(each.scope, "owner", None) for each in frame.stack()[2:-1])
+        return not any(owner and is_model(self, owner) for owner in owners)
 
     def _follow(self, callee: Callable, arguments: Arguments, node: ast.Call) -> Value:
         function = callee.function
-        owner = getattr(self.frame.scope, "owner", None)
-        # What one method of a model asks of another is its own bookkeeping.
-        is_bookkeeping = self.frame.depth > 2 and owner is not None and is_model(self, owner)
         is_plumbing = function.name in ("save", "delete", "__init__") or callee.carries
         is_wanted = may_act(self, function) or "except" in function.source or "+=" in function.source
         if function in self._idle:
             return unknown(self._idle[function] | self.deep_origins(arguments.values(), 1))
-        if is_bookkeeping or is_plumbing or not (is_wanted and self._may_process(function.name)):
+        if is_plumbing or not (is_wanted and self._may_process(function.name)):
             return super().call(callee, arguments, node)
         self.entered.add(function)
         logged, steps = len(self.log), self.steps

@@ -6,7 +6,7 @@ import re
 from paylint.analysis.entries import is_view
 from paylint.faults.machine import World
 from paylint.knowledge.vocabulary import Vocabulary
-from paylint.program.scopes import Function, Scope
+from paylint.program.scopes import Function, Scope, dotted
 
 _ONLY_IN_WEBHOOKS = (
     r"construct_event|stkCallback|ResultCode|TransAmount|notificationItems|verify_webhook_signature"
@@ -18,6 +18,7 @@ _EVENT_TYPE = (
 )
 _NAMES = ("hook", "ipn", "itn", "callback", "notif", "postback", "c2b", "b2c", "b2b", "stripe_event", "payment_event")
 _DECLARES_WEBHOOK = rf"^[ \t]*(?:(?:async )?def |class |@)[^\n]*?(?i:{'|'.join(_NAMES)})"
+_MOUNTS_WEBHOOKS = r"""prefix=["'][^"'\n]*(?:webhook|ipn)"""
 _CLUES = (
     *_NAMES,
     *("construct_event", "resultcode", "transamount", "signature", "verif-hash", "verif_hash"),
@@ -30,7 +31,7 @@ _SERVES_BROWSER = re.compile(r"[Rr]edirect|render")
 def possible_handlers(world: World, files: list[str]) -> list[Function]:
     """Views come first, since the other functions are best judged as a view reaches them."""
     vocabulary = world.knowledge.vocabulary
-    pattern = "|".join((_DECLARES_WEBHOOK, _ONLY_IN_WEBHOOKS, _EVENT_TYPE))
+    pattern = "|".join((_DECLARES_WEBHOOK, _MOUNTS_WEBHOOKS, _ONLY_IN_WEBHOOKS, _EVENT_TYPE))
     scopes: list[Scope] = world.program.scopes_matching(pattern, files, _CLUES)
     for module in world.program.modules(path for path in files if _is_webhook_file(vocabulary, path)):
         scopes += [module, *module.definitions]
@@ -62,6 +63,8 @@ def _is_handler(vocabulary: Vocabulary, function: Function) -> bool:
     if receives_request(function):
         return _is_webhook_view(vocabulary, function)
     name = function.name
+    if vocabulary.starts_with("sending_verbs", name) and "webhook" in name:
+        return False
     if is_receiver(function):
         declared = " ".join(map(ast.unparse, function.decorators))
         return "_save" not in declared and bool(re.search(rf"ipn|webhook|djstripe|{_EVENT_TYPE}", declared))
@@ -77,6 +80,9 @@ def _is_handler(vocabulary: Vocabulary, function: Function) -> bool:
 def _is_webhook_view(vocabulary: Vocabulary, view: Function) -> bool:
     names = " ".join([view.qualname, *map(ast.unparse, view.decorators)])
     inherited = " ".join(map(ast.unparse, view.owner.node.bases)) if view.owner else ""
+    is_for_reading = not {"get", "delete", "put", "patch"}.isdisjoint(view.decorator_names)
+    if is_for_reading and not vocabulary.has("sure_webhook_words", view.name.rpartition("_")[2]):
+        return False
     if _NEEDS_LOGIN.search(f"{names} {inherited} {view.source}"):
         return False
     if re.search(rf"{_ONLY_IN_WEBHOOKS}|(?:==|case) ?{_EVENT_TYPE}", view.source):
@@ -88,5 +94,13 @@ def _is_webhook_view(vocabulary: Vocabulary, view: Function) -> bool:
         return False
     if vocabulary.has("sure_webhook_words", names):
         return True
-    is_named = vocabulary.has("webhook_words", names) or _is_webhook_file(vocabulary, view.module.path)
+    is_among_webhooks = _is_webhook_file(vocabulary, view.module.path) or _is_mounted_as_webhook(view)
+    is_named = vocabulary.has("webhook_words", names) or is_among_webhooks
     return is_named and not _SERVES_BROWSER.search(view.source + names)
+
+
+def _is_mounted_as_webhook(view: Function) -> bool:
+    """Its router or blueprint has the word in its prefix."""
+    routers = (dotted(each).partition(".")[0] for each in view.decorators)
+    made = (statement for name in routers for statement in view.module.bindings.get(name, ()))
+    return any(re.search(_MOUNTS_WEBHOOKS, ast.unparse(each)) for each in made if isinstance(each, ast.Assign))
