@@ -37,6 +37,7 @@ def _chain(subject: Subject, payment: PaymentChain) -> Chain:
             gives_up_early=hop in payment.outlived or (budget.limit == "none" and hop.timeout.seconds is not None),
             resends_post=hop.resend is not None,
             assumed=hop in payment.chain.assumed,
+            may_be_shorter=hop.timeout.may_be_shorter,
         )
         for hop in payment.chain.hops
     ]
@@ -54,7 +55,7 @@ def _judge(hops: list[Rung], call: Rung) -> tuple[Rating, str]:
         return "unsafe", f"{gives_up}, while the money call may wait {wait}.{resent}"
     if not hops:
         return "unknown", "No config in the repository serves this route, so its hops are not known."
-    if unknown := [rung for rung in (*hops, call) if rung.limit == "unknown"]:
+    if unknown := [rung for rung in (*hops, call) if not rung.is_known]:
         name = "the money call" if unknown[0] is call else unknown[0].name
         return "unsafe" if resent else "unknown", f"How long {name} waits is not known.{resent}"
     if call.seconds is None:
@@ -71,7 +72,7 @@ def chain_evidence(chains: list[Chain]) -> Iterator[tuple[str, Evidence]]:
             yield "hops-outlast", _outlasts(hop, chain.call)
             if hop.resends_post:
                 yield "no-hop-resends", Evidence(False, f"{hop.name} may send a POST again", hop.at)
-            elif hop.assumed or hop.limit == "unknown":
+            elif hop.assumed or not hop.is_known:
                 yield "no-hop-resends", Evidence(None, f"the files do not show all that {hop.name} does here", hop.at)
             else:
                 yield "no-hop-resends", Evidence(True, f"{hop.name} sends a POST once", hop.at)
@@ -82,7 +83,7 @@ def _outlasts(hop: Rung, call: Rung) -> Evidence:
         return Evidence(False, f"{hop.name} gives up after {wait_in_words(hop)}, before the call does", hop.at)
     if hop.assumed:
         return Evidence(None, f"{hop.name} is only assumed to serve the route", hop.at)
-    if hop.limit == "unknown" or call.seconds is None:
+    if not hop.is_known or call.seconds is None:
         return Evidence(None, f"{hop.name}: {wait_in_words(hop)}; the call: {wait_in_words(call)}", hop.at)
     return Evidence(True, f"{hop.name} ({wait_in_words(hop)}) outlasts the call ({wait_in_words(call)})", hop.at)
 
@@ -90,4 +91,4 @@ def _outlasts(hop: Rung, call: Rung) -> Evidence:
 def wait_in_words(rung: Rung) -> str:
     if rung.seconds is None:
         return "no limit" if rung.limit == "none" else "not known"
-    return duration(rung.seconds)
+    return duration(rung.seconds) + (" at most" if rung.may_be_shorter else "")

@@ -123,7 +123,7 @@ def chain_gaps(subject: Subject, chains: Sequence[Chain]) -> Iterator[Gap]:
         "Declare each proxy, load balancer and app server in front of them, from the outside inwards.",
         hop.format(_toml("load balancer")),
     )
-    unknown = [each for chain in live for each in chain.hops if each.limit == "unknown"]
+    unknown = [each for chain in live for each in chain.hops if not each.is_known]
     yield from _gap(
         "Config values that are not known",
         (Remark(f"{each.name}: {each.setting}" if each.setting else each.name, each.at) for each in unknown),

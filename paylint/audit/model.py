@@ -105,6 +105,11 @@ class Rung:
     gives_up_early: bool = False
     resends_post: bool = False
     assumed: bool = False
+    may_be_shorter: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return self.limit != "unknown" and not self.may_be_shorter
 
 
 @dataclass(frozen=True)

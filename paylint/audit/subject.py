@@ -8,7 +8,7 @@ from paylint.analysis.tables import Flow
 from paylint.analysis.webhooks import Webhook
 from paylint.audit.model import Spot
 from paylint.audit.quoting import Quoter
-from paylint.chain.payments import PaymentChain, payment_chains
+from paylint.chain.payments import PaymentChain
 from paylint.findings import Place
 from paylint.loading import Service
 from paylint.program.scopes import Site
@@ -57,6 +57,4 @@ class Subject:
 
     @cached_property
     def chains(self) -> list[PaymentChain]:
-        return [
-            each for each in payment_chains(self.project) if self.covers(each.route.view.path, each.route.call.path)
-        ]
+        return [each for each in self.project.payment_chains if self.covers(each.route.view.path, each.route.call.path)]

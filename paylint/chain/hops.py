@@ -21,7 +21,7 @@ Whatever starts a container (Kubernetes, ECS, Cloud Run) builds a `Container` an
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from paylint.findings import Place
@@ -63,6 +63,12 @@ class Timeout:
     ceiling: float | None = None
     # A few words on anything surprising: '"180s" is not a whole number, so it is ignored'.
     note: str = ""
+    # Another timer on the same hop has a value that is not known, so `seconds` is only the most that it waits.
+    may_be_shorter: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return self.limit != "unknown" and not self.may_be_shorter
 
     @classmethod
     def set(
@@ -89,9 +95,14 @@ def least(first: Timeout, *others: Timeout) -> Timeout:
     """Of several timers on one hop, the one that fires first; failing that an unknown one; failing that `first`."""
     timers = (first, *others)
     bounded = [timer for timer in timers if timer.seconds is not None]
-    if bounded:
-        return min(bounded, key=lambda timer: timer.seconds or 0.0)
-    return next((timer for timer in timers if timer.limit == "unknown"), first)
+    unknown = [timer for timer in timers if timer.limit == "unknown"]
+    if not bounded:
+        return unknown[0] if unknown else first
+    shortest = min(bounded, key=lambda timer: timer.seconds or 0.0)
+    if all(timer.is_known for timer in timers):
+        return shortest
+    doubts = (f"`{timer.setting}` is not known and may be shorter" for timer in unknown[:1])
+    return replace(shortest, may_be_shorter=True, note="; ".join(filter(None, (shortest.note, *doubts))))
 
 
 class Resend(NamedTuple):

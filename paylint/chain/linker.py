@@ -37,7 +37,7 @@ class Chain:
 
     @property
     def complete(self) -> bool:
-        return all(hop.timeout.limit != "unknown" for hop in self.hops)
+        return all(hop.timeout.is_known for hop in self.hops)
 
 
 class Linker:

@@ -3,22 +3,25 @@
 import importlib
 import pkgutil
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from paylint.chain.configs import Configs
 from paylint.chain.declared import declared_nodes
 from paylint.chain.hops import Node
 from paylint.chain.linker import Linker
-from paylint.project import Project
+from paylint.chain.routes import PaymentRoute
+from paylint.settings import Settings
+from paylint.sources.tree import SourceTree
 
 AUDITORS = "paylint.auditors"
 
 
-def load_linker(project: Project, rendered: Mapping[str, bytes] | None = None) -> Linker:
-    """`rendered` holds the output of templates by name, to be read in their place."""
-    configs = Configs(project.sources, rendered)
-    declared = declared_nodes(project.settings, configs)
-    views = [posixpath.dirname(route.view.path) for route in project.payment_routes]
+def load_linker(
+    sources: SourceTree, settings: Settings, routes: Sequence[PaymentRoute], rendered: Mapping[str, bytes] | None
+) -> Linker:
+    configs = Configs(sources, rendered)
+    declared = declared_nodes(settings, configs)
+    views = [posixpath.dirname(route.view.path) for route in routes]
     shared_folder = posixpath.commonpath(views) if views else ""
     return Linker(configs, audit(configs), declared, shared_folder)
 

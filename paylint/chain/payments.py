@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from paylint.chain.guesses import likeliest
 from paylint.chain.hops import Hop, Node, Request
 from paylint.chain.linker import Chain, Linker, distinct
-from paylint.chain.loader import load_linker
 from paylint.chain.ownership import Ownership
 from paylint.chain.routes import PaymentRoute
 from paylint.chain.stages import takes_real_payments
-from paylint.project import Project
+from paylint.sources.tree import SourceTree
 
 _PARAMETER = re.compile(r"\{[^{}]*\}")
 
@@ -32,30 +31,13 @@ class PaymentChain:
         return [hop for hop in hops if budget and hop.timeout.seconds is not None and hop.timeout.seconds <= budget]
 
 
-def payment_chains(project: Project) -> tuple[PaymentChain, ...]:
-    """The chains of each payment route, in every stage. No config is read for a project with no such route."""
-    if not project.payment_routes:
-        return ()
-    # Kept on the project, like its own analyses, so that two rules and a report share one reading.
-    analyses = vars(project)
-    if "payment_chains" not in analyses:
-        analyses["payment_chains"] = tuple(Joiner(project, load_linker(project)).of_every_route())
-    chains: tuple[PaymentChain, ...] = analyses["payment_chains"]
-    return chains
-
-
-def live_payment_chains(project: Project) -> list[PaymentChain]:
-    """Without the chains of development, tests, staging and samples, through which no real money moves."""
-    return [payment for payment in payment_chains(project) if takes_real_payments(payment.chain.stage)]
-
-
 class Joiner:
-    def __init__(self, project: Project, linker: Linker) -> None:
-        self._routes = project.payment_routes
+    def __init__(self, sources: SourceTree, routes: Sequence[PaymentRoute], linker: Linker) -> None:
+        self._routes = routes
         self._linker = linker
         self._apps = {way_in: linker.apps_behind(way_in) for way_in in linker.ways_in}
         self._loose = {way_in for way_in in linker.ways_in if linker.has_loose_ends(way_in)}
-        self._ownership = Ownership(project.sources, (app for apps in self._apps.values() for app in apps))
+        self._ownership = Ownership(sources, (app for apps in self._apps.values() for app in apps))
 
     def of_every_route(self, host: str | None = None) -> Iterator[PaymentChain]:
         by_view: dict[tuple[str | None, str], list[PaymentRoute]] = defaultdict(list)

@@ -6,20 +6,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from paylint.checking.baseline import Entry, pair_up, read_baseline
-from paylint.checking.examining import Examination, examine
+from paylint.checking.examining import Examination
 from paylint.checking.identity import Identity, identify
-from paylint.checking.running import Selection
 from paylint.checking.suppressions import Suppression, places_of
 from paylint.findings import Finding, Place, Step
 from paylint.loading import Service
 from paylint.sources.discovery import is_python
 from paylint.sources.ignores import Patterns
-
-if TYPE_CHECKING:
-    from paylint.project import Project
 
 
 @dataclass(frozen=True)
@@ -152,27 +148,3 @@ class Sorting:
             for fault in sorted([*examined.examination.faulty_comments, *unused]):
                 if service.governs(fault.place.path) and service.was_named(fault.place.path):
                     yield service, fault
-
-
-class Suppressed(NamedTuple):
-    finding: Finding
-    reason: str
-
-
-class Review(NamedTuple):
-    shown: list[Finding]
-    suppressed: list[Suppressed]
-    baselined: list[Finding]
-
-
-def review(project: "Project", selection: Selection | None = None) -> Review:
-    """One project's findings under its own settings, with paths relative to its root and secrets masked."""
-    codes = (selection or Selection()).codes(project.settings)
-    service = Service(project.sources, project.settings)
-    sorting = Sorting([Examined(service, codes, examine(project, codes))])
-    sorting.apply_baselines_in_settings()
-    return Review(
-        shown=[item.finding for item in sorting.shown],
-        suppressed=[Suppressed(item.finding, reason) for item, reason in sorting.suppressed],
-        baselined=[item.finding for item in sorting.known],
-    )

@@ -17,8 +17,8 @@ from paylint.reports.escaping import printable
 # Each command's module and summary, so that `--help` imports none of them.
 _COMMANDS = {
     "check": ("paylint.cli.check", "Check payment code and the configs in front of it."),
-    "chain": ("paylint.chain.command", "Show which hop in front of a route gives up first."),
-    "audit": ("paylint.audit.command", "Write a report on a whole project."),
+    "chain": ("paylint.cli.chain", "Show which hop in front of a route gives up first."),
+    "audit": ("paylint.cli.audit", "Write a report on a whole project."),
     "explain": ("paylint.cli.manual", "Print a rule's manual page."),
     "rules": ("paylint.cli.manual", "List the rules."),
     "completion": ("paylint.cli.manual", "Print a shell completion script."),

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from paylint.chain.advice import consistent_seconds, duration, remedy, routes_in_words
 from paylint.chain.hops import Hop
-from paylint.chain.payments import PaymentChain, live_payment_chains, patience
+from paylint.chain.payments import PaymentChain, patience
 from paylint.findings import Finding, Step
 from paylint.project import Project
 
 
 def check(project: Project) -> Iterator[Finding]:
     by_setting: dict[object, list[tuple[Hop, PaymentChain]]] = defaultdict(list)
-    for payment in live_payment_chains(project):
+    for payment in project.live_payment_chains:
         for hop in payment.outlived:
             by_setting[hop.kind, hop.timeout.place, hop.timeout.seconds].append((hop, payment))
     for cases in by_setting.values():

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from paylint.chain.advice import routes_in_words
 from paylint.chain.hops import Hop, Resend
-from paylint.chain.payments import PaymentChain, live_payment_chains
+from paylint.chain.payments import PaymentChain
 from paylint.findings import Finding, Place, Step
 from paylint.project import Project
 
 
 def check(project: Project) -> Iterator[Finding]:
     by_setting: dict[Place, list[tuple[Hop, Resend, PaymentChain]]] = defaultdict(list)
-    for payment in live_payment_chains(project):
+    for payment in project.live_payment_chains:
         for hop in payment.chain.hops:
             if hop.resend:
                 by_setting[hop.resend.place].append((hop, hop.resend, payment))

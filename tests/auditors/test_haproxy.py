@@ -1,8 +1,6 @@
 import pytest
 from support.chains import limits, only_chain, project_of
 
-from paylint.chain.loader import load_linker
-
 
 def config(back="", front="", defaults="mode http", more=""):
     return {
@@ -99,4 +97,4 @@ def test_resending(defaults, back, expected):
 
 
 def test_another_format_with_the_same_words_is_passed_over():
-    assert load_linker(project_of({"radius": "server default {\nlisten {\n}\n}"})).ways_in == []
+    assert project_of({"radius": "server default {\nlisten {\n}\n}"}).read_configs().ways_in == []

@@ -7,9 +7,7 @@ import textwrap
 import pytest
 from support.chains import limits, payment_route, project_of
 
-from paylint.chain.ladder import draw_ladder
-from paylint.chain.loader import load_linker
-from paylint.chain.payments import payment_chains
+from paylint.reports.ladder import draw_ladder
 
 FILES = {
     "nginx/nginx.conf": r"""
@@ -150,6 +148,6 @@ def test_no_mangling_crashes_a_reader(path):
     for _ in range(25):
         files = FILES | {path: mangled(FILES[path], chance).encode()}
         project = project_of(files, payment_route(view="shop.py"))
-        for entry in (*load_linker(project).every_chain(None), *payment_chains(project)):
+        for entry in (*project.read_configs().every_chain(None), *project.payment_chains):
             assert "\0" not in draw_ladder(entry, str, 100)
         assert set(project.sources.skipped) <= set(FILES)

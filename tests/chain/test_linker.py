@@ -1,7 +1,6 @@
 import pytest
 from support.chains import chains, limits, only_chain, project_of
 
-from paylint.chain.loader import load_linker
 from paylint.chain.stages import stage_of
 
 
@@ -94,13 +93,13 @@ def test_a_ring_of_proxies_ends():
 
 def test_without_a_route_each_location_is_shown():
     site = r"server { location /a/ { proxy_pass http://a; } location ~ ^/(pay|refund)/\d+$ { proxy_pass http://b; } }"
-    found = load_linker(project_of({"site.conf": site})).every_chain(None)
+    found = project_of({"site.conf": site}).read_configs().every_chain(None)
     assert [chain.request.path for chain in found] == ["/a/", "/pay/1"]
 
 
 def test_unrelated_files_are_not_opened():
     project = project_of(dict.fromkeys(("locale/de.po", "logo.png", "a.css", "README.md"), "server { listen"))
-    assert load_linker(project).every_chain(None) == []
+    assert project.read_configs().every_chain(None) == []
     assert project.sources.paths_read == set()
 
 

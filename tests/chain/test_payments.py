@@ -3,7 +3,6 @@
 import pytest
 from support.chains import payment_route, project_of
 
-from paylint.chain.payments import payment_chains
 from paylint.errors import PaylintError
 from paylint.rules.chain import hop_gives_up_first, hop_retries_mutation
 from paylint.settings import Settings
@@ -24,7 +23,7 @@ def blamed(files, *routes, rule=hop_gives_up_first, settings=None):
 
 def test_no_config_is_read_without_a_payment_route():
     project = project_of({"site.conf": nginx()})
-    assert payment_chains(project) == ()
+    assert project.payment_chains == ()
     assert project.sources.paths_read == set()
 
 
@@ -98,7 +97,7 @@ def test_an_app_is_tied_to_a_view_by_its_imports():
 
 def test_a_route_is_found_under_the_prefix_that_a_proxy_strips():
     project = project_of(CODE | SERVER | {"site.conf": nginx("/billing/", "127.0.0.1:8000/")}, payment_route())
-    assert [payment.chain.request.path for payment in payment_chains(project)] == ["/billing/api/pay"]
+    assert [payment.chain.request.path for payment in project.payment_chains] == ["/billing/api/pay"]
 
 
 def test_a_view_with_no_known_url_is_judged_by_the_hops_that_every_route_passes():

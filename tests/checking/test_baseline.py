@@ -4,7 +4,6 @@ import pytest
 from support.projects import CHECKOUT, SHOP, Scratch
 
 from paylint.checking.identity import identify
-from paylint.checking.sorting import review
 from paylint.findings import Finding, Place
 from paylint.loading import load_project
 
@@ -26,8 +25,6 @@ def test_known_findings_pass_from_any_folder(adopted):
     assert adopted.paylint("check").returncode == 0
     assert adopted.places("--baseline", "../known.json", folder="shop") == []
     assert adopted.places("--no-baseline") == ["shop/checkout.py:10"]
-    shown, suppressed, [baselined] = review(load_project(adopted.root))
-    assert (shown, suppressed, baselined.rule) == ([], [], "PAY101")
 
 
 def test_it_survives_moves_reformatting_and_a_rename(adopted):

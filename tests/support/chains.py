@@ -4,7 +4,6 @@ import textwrap
 from pathlib import Path
 
 from paylint.chain.hops import Request
-from paylint.chain.loader import load_linker
 from paylint.chain.routes import Budget, PaymentRoute
 from paylint.findings import Place, Step
 from paylint.project import Project
@@ -35,7 +34,7 @@ def payment_route(path="/api/pay", view="shop/views.py", seconds=45.0, **facts):
 
 def chains(files, route="/api/pay", host=None):
     project = project_of(files)
-    found = load_linker(project).chains(Request(route, host))
+    found = project.read_configs().chains(Request(route, host))
     assert project.sources.skipped == {}
     return found
 
@@ -57,7 +56,7 @@ def limits(files, route="/api/pay", host=None):
 
 def refusals(files, route="/api/pay"):
     project = project_of(files)
-    linker = load_linker(project)
+    linker = project.read_configs()
     linker.chains(Request(route))
     linker.every_chain(None)
     return project.sources.skipped

@@ -6,9 +6,8 @@ from support.chains import payment_route, project_of
 from support.projects import Scratch
 
 from paylint.chain.hops import Request
-from paylint.chain.ladder import draw_ladder
-from paylint.chain.loader import load_linker
 from paylint.chain.payments import Joiner
+from paylint.reports.ladder import draw_ladder
 
 SITE = "server {\n  location /api/ {\n    proxy_pass http://127.0.0.1:8000;\n    proxy_read_timeout %s;\n  }\n}\n"
 SHOP = {"nginx.conf": SITE % "20s", "Procfile": "web: gunicorn shop:app", "shop.py": ""}
@@ -22,7 +21,7 @@ def report(scratch, *arguments, **options):
 
 def test_the_ladder():
     project = project_of(SHOP | {"Procfile": "web: gunicorn shop:app -b :8000"}, payment_route("/api/{id}", "shop.py"))
-    [entry] = Joiner(project, load_linker(project)).of_request(Request("/api/7"))
+    [entry] = Joiner(project.sources, project.payment_routes, project.read_configs()).of_request(Request("/api/7"))
     assert click.unstyle(draw_ladder(entry, str, 100)).split("\n") == [
         "POST /api/{id}",
         "",
@@ -69,5 +68,42 @@ def test_a_wrong_call(tmp_path, arguments):
 
 
 def test_text_from_a_file_stays_text():
-    [chain] = load_linker(project_of({"nginx.conf": SITE.replace("/api/", "/\x1b]0x\x07")})).every_chain(None)
+    [chain] = project_of({"nginx.conf": SITE.replace("/api/", "/\x1b]0x\x07")}).read_configs().every_chain(None)
     assert "\\x1b]0x\\x07" in draw_ladder(chain, str, 100)
+
+
+STAGES = {
+    f"{folder}/nginx.conf": SITE % f"{seconds}s"
+    for seconds, folder in enumerate(["dev", "docs", "e2e", "preview", "prod"], start=1)
+}
+
+
+@pytest.mark.parametrize("asked", [[], ["--route", "/api/pay"]])
+def test_production_comes_first_and_hides_what_is_never_deployed(tmp_path, asked):
+    scratch = Scratch.within(tmp_path, STAGES)
+    assert [chain["stage"] for chain in report(scratch, *asked)] == ["production", "staging"]
+    notice = "Left out: 1 development chain, 1 sample chain, 1 test chain. `--all-stages` shows every chain."
+    assert json.loads(scratch.paylint("chain", "--format=json", *asked).stdout)["notices"] == [notice]
+    text = scratch.paylint("chain", *asked).stdout
+    assert (text.count("POST "), text.splitlines()[-1]) == (2, notice)
+    first, *others = report(scratch, "--all-stages", *asked)
+    assert (first["stage"], len(others)) == ("production", 4)
+
+
+def test_a_route_with_no_production_chain_shows_its_others(tmp_path):
+    scratch = Scratch.within(tmp_path, STAGES | {"prod/nginx.conf": SITE.replace("/api/", "/blog/") % "9s"})
+    assert len(report(scratch, "--route", "/api/pay")) == 4
+
+
+def test_an_unknown_timer_beside_a_known_one_leaves_the_chain_incomplete(tmp_path):
+    config = "listen shop\n mode tcp\n bind :80\n timeout server 90s\n timeout client {{ wait }}\n server a app:8000\n"
+    scratch = Scratch.within(tmp_path, {"haproxy.cfg.j2": config})
+    [chain] = report(scratch, "--route", "/api/pay")
+    assert (chain["complete"], chain["shortest"]["seconds"], chain["shortest"]["may_be_shorter"]) == (False, 90, True)
+    assert "`timeout client` is not known" in scratch.paylint("chain").stdout
+
+
+def test_colour_follows_the_environment(tmp_path):
+    scratch = Scratch.within(tmp_path, SHOP)
+    assert "\x1b[" not in scratch.paylint("chain").stdout
+    assert "\x1b[" in scratch.paylint("chain", FORCE_COLOR="1").stdout

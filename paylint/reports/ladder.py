@@ -9,6 +9,7 @@ import click
 from paylint.chain.advice import consistent_seconds, duration, remedy
 from paylint.chain.hops import HOLE, Hop
 from paylint.chain.linker import Chain
+from paylint.chain.listing import Entry, chain_of
 from paylint.chain.payments import PaymentChain
 from paylint.findings import Place
 from paylint.reports.escaping import printable
@@ -25,7 +26,7 @@ class _Rung(NamedTuple):
     details: list[str]
 
 
-def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: int, alike: Sequence[str] = ()) -> str:
+def draw_ladder(entry: Entry, show: Callable[[str], str], width: int, alike: Sequence[str] = ()) -> str:
     """The ladder with colour codes. `show` turns a project's path into the one to print.
 
     `alike` are the paths of other routes with the same hops and money call.
@@ -34,7 +35,7 @@ def draw_ladder(entry: Chain | PaymentChain, show: Callable[[str], str], width: 
     def at(place: Place) -> str:
         return f"{show(place.path)}:{place.line}"
 
-    chain = entry.chain if isinstance(entry, PaymentChain) else entry
+    chain = chain_of(entry)
     payment = entry if isinstance(entry, PaymentChain) else None
     rungs = [_hop_rung(hop, chain, payment, at) for hop in chain.hops]
     if payment:
@@ -72,7 +73,8 @@ def _hop_rung(hop: Hop, chain: Chain, payment: PaymentChain | None, at: Callable
         details.append(f"{at(hop.resend.place)} · sends the POST again {hop.resend.when}")
     if hop in chain.assumed:
         details.append("assumed to lead on; the files do not show it")
-    colour = "red" if is_outlived else "yellow" if is_first else "green" if has_budget else None
+    colour = "red" if is_outlived else "yellow" if is_first or not timeout.is_known else None
+    colour = colour or ("green" if has_budget else None)
     return _Rung(hop.kind, timeout.seconds, timeout.limit, colour, flags, details)
 
 
@@ -121,12 +123,8 @@ def _verdicts(chain: Chain, payment: PaymentChain | None, at: Callable[[Place], 
     elif shortest or chain.complete:
         yield "", "yellow", first + ("" if chain.complete else ", of the known hops") if first else "no hop has a limit"
     if not chain.complete:
-        unknown = ", ".join(hop.kind for hop in chain.hops if hop.timeout.limit == "unknown")
-        yield (
-            "note: ",
-            "yellow",
-            f"the limit of {unknown} is unknown and may be shorter",
-        )
+        unknown = ", ".join(hop.kind for hop in chain.hops if not hop.timeout.is_known)
+        yield "note: ", "yellow", f"the limit of {unknown} is unknown and may be shorter"
     for hop in chain.hops:
         if hop.resend:
             yield "fix: ", "cyan", f"{hop.resend.fix} ({at(hop.resend.place)})"
