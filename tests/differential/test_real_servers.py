@@ -13,13 +13,14 @@ from support.chains import only_chain, project_of
 from support.servers import at_once, free_ports, post, program, running, stub
 
 from paylint.chain.hops import Request
-from paylint.chain.loader import load_linker
 
 PATHS = ["/", "/api", "/api/", "/api/pay", "/api/pay/", "/api/pay/7", "/api/PAY", "/apix", "/v2/pay", "/shop/pay"]
 PREFIXES = ["/", "/api", "/api/", "/api/p", "/api/pay", "/api/pay/", "/v2/"]
 REGEXES = ["pay$", "^/api/", r"/\d+$", "^/(v2|shop)/", "PAY"]
-# The stub's silence lies between the two, far from each.
-SHORT, SILENCE, LONG = "250ms", 1.5, "20s"
+SHORT, LONG = "250ms", "40s"
+# The stub's silence lies between the two. Where the server should give up it is ample, so that a busy machine's late
+# timer still comes first. Only a wrong prediction waits that out.
+SILENCE, AMPLE_SILENCE = 1.5, 15
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def backend():
 
 def predictor(name, text):
     project = project_of({name: text})
-    linker = load_linker(project)
+    linker = project.read_configs()
     assert project.sources.skipped == {}
     return lambda host, path: next(iter(linker.chains(Request(path, host))), None)
 
@@ -47,14 +48,16 @@ def assert_same_routing(predict, ports):
 
 
 def assert_same_waiting(predict, ports, backend):
-    replies = at_once(lambda host: post(ports[host], host, "/api/pay", SILENCE), ports)
-    outcomes = set()
-    for host, reply in zip(ports, replies, strict=True):
-        [hop] = predict(host, "/api/pay").hops
-        gives_up = (hop.timeout.seconds or 99) < SILENCE
-        outcome = (reply.seen is None, backend.deliveries[host] > 1)
-        assert outcome == (gives_up, gives_up and hop.resend is not None), host
-        outcomes.add(outcome)
+    hops = {host: predict(host, "/api/pay").hops[0] for host in ports}
+    gives_up = {host: (hop.timeout.seconds or 99) < SILENCE for host, hop in hops.items()}
+    resends = {host: gives_up[host] and hop.resend is not None for host, hop in hops.items()}
+    replies = at_once(
+        lambda host: post(ports[host], host, "/api/pay", AMPLE_SILENCE if gives_up[host] else SILENCE), ports
+    )
+    assert {host: reply.seen is None for host, reply in zip(ports, replies, strict=True)} == gives_up
+    backend.wait_for({host: 2 for host in ports if resends[host]})
+    assert {host: backend.deliveries[host] > 1 for host in ports} == resends
+    outcomes = set(zip(gives_up.values(), resends.values(), strict=True))
     assert len(outcomes) == 3
 
 
@@ -230,11 +233,11 @@ def test_apache_waiting(tmp_path, backend):
     url = f"http://{backend.address}"
     bodies = [
         f"ProxyTimeout 1\nProxyPass / {url}/",
-        f"ProxyTimeout 1\nProxyPass / {url}/ timeout=20",
-        f"ProxyPass /api {url}/a timeout=1\nProxyPass /api/pay {url}/b timeout=20",
-        f"ProxyPass /x {url}/ timeout=1\nProxyPass /api {url}/api timeout=20",
-        f"ProxyPass /x {url}/x timeout=1\nProxyPass /api {url}/api timeout=20",
-        f"ProxyPass /api {url}/a timeout=20\n<Location /api>\nProxyPass {url}/b timeout=1\n</Location>",
+        f"ProxyTimeout 1\nProxyPass / {url}/ timeout=40",
+        f"ProxyPass /api {url}/a timeout=1\nProxyPass /api/pay {url}/b timeout=40",
+        f"ProxyPass /x {url}/ timeout=1\nProxyPass /api {url}/api timeout=40",
+        f"ProxyPass /x {url}/x timeout=1\nProxyPass /api {url}/api timeout=40",
+        f"ProxyPass /api {url}/a timeout=40\n<Location /api>\nProxyPass {url}/b timeout=1\n</Location>",
         f"ProxyTimeout 1\nRewriteEngine On\nRewriteRule ^/(.*) {url}/$1 [P]",
         f"ProxyPass /x {url}/ timeout=1\nRewriteEngine On\nRewriteRule ^/(.*) {url}/$1 [P]",
         f"ProxyPass /api {url}/a timeout=1\nRewriteEngine On\nRewriteRule ^/(.*) {url}/b/$1 [P]",
@@ -250,11 +253,10 @@ def test_apache_waiting(tmp_path, backend):
     )
     (tmp_path / "httpd.conf").write_text(text)
     predict, hosts = predictor("httpd.conf", text), [f"s{number}.test" for number in range(len(bodies))]
+    gives_up = {host: predict(host, "/api/pay").shortest.timeout.seconds == 1 for host in hosts}
     with running([apache, "-X", "-d", tmp_path, "-f", "httpd.conf"], tmp_path, port):
-        replies = at_once(lambda host: post(port, host, "/api/pay", 2.5), hosts)
-    assert [reply.seen is None for reply in replies] == [
-        predict(host, "/api/pay").shortest.timeout.seconds == 1 for host in hosts
-    ]
+        replies = at_once(lambda host: post(port, host, "/api/pay", AMPLE_SILENCE if gives_up[host] else 2.5), hosts)
+    assert [reply.seen is None for reply in replies] == list(gives_up.values())
 
 
 SLOW_APP = """
@@ -270,12 +272,12 @@ def test_gunicorn_killing(tmp_path):
     gunicorn = program("gunicorn")
     # The flags, GUNICORN_CMD_ARGS and gunicorn.conf.py.
     cases = [
-        ("-t 2", "", ""),
-        ("-t 2 -k sync --threads 2", "", ""),
-        ("--graceful-timeout 2", "", "timeout = 0"),
-        ("", "--timeout 2", "timeout = 60"),
-        ("-t 2 --timeout=60", "-t 2", ""),
-        ("", "", "timeout = 2"),
+        ("-t 4", "", ""),
+        ("-t 4 -k sync --threads 2", "", ""),
+        ("--graceful-timeout 4", "", "timeout = 0"),
+        ("", "--timeout 4", "timeout = 60"),
+        ("-t 4 --timeout=60", "-t 4", ""),
+        ("", "", "timeout = 4"),
     ]
 
     def agrees(numbered):
@@ -287,9 +289,9 @@ def test_gunicorn_killing(tmp_path):
             (folder / name).write_text(text)
         arguments = f"slow:app -b 127.0.0.1:{port} {flags}"
         homes = dict.fromkeys(("HOME", "XDG_RUNTIME_DIR"), str(folder))
-        with running([gunicorn, *shlex.split(arguments)], folder, port, GUNICORN_CMD_ARGS=extra, **homes):
-            was_killed = post(port, "shop.test", "/", 5).status != 200
         [hop] = only_chain(files | {"Procfile": f"web: GUNICORN_CMD_ARGS='{extra}' gunicorn {arguments}"}).hops
-        return was_killed == (hop.timeout.seconds == 2)
+        kills = hop.timeout.seconds == 4
+        with running([gunicorn, *shlex.split(arguments)], folder, port, GUNICORN_CMD_ARGS=extra, **homes):
+            return (post(port, "shop.test", "/", AMPLE_SILENCE if kills else 7).status != 200) == kills
 
     assert at_once(agrees, list(zip(free_ports(len(cases)), cases, strict=True))) == [True] * len(cases)

@@ -45,16 +45,24 @@ class Stub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"127.0.0.1:{self.server_port}"
         self.delivered = []
+        self.changed = threading.Condition()
 
     @property
     def deliveries(self):
         return Counter(self.delivered)
 
+    def wait_for(self, deliveries):
+        """A proxy can give up on a request before a busy machine has let the stub read it."""
+        with self.changed:
+            self.changed.wait_for(lambda: self.deliveries >= Counter(deliveries), timeout=10)
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         silence = float(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.delivered.append(self.headers["X-Case"])
+        with self.server.changed:
+            self.server.delivered.append(self.headers["X-Case"])
+            self.server.changed.notify_all()
         time.sleep(silence)
         with suppress(ConnectionError):
             self.send_response(200)
@@ -94,7 +102,7 @@ def running(command, folder, port, **variables):
 
 
 def post(port, host, path, silence=0):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
     try:
         connection.request("POST", path, str(silence), {"Host": host, "X-Case": host})
         response = connection.getresponse()
