@@ -28,9 +28,10 @@ _NEEDS_LOGIN = re.compile(r"login_required|LoginRequired|current_user|request\.u
 _SERVES_BROWSER = re.compile(r"[Rr]edirect|render")
 
 
-def possible_handlers(world: World, files: list[str]) -> list[Function]:
+def possible_handlers(world: World, money_files: list[str]) -> list[Function]:
     """Views come first, since the other functions are best judged as a view reaches them."""
     vocabulary = world.knowledge.vocabulary
+    files = list(dict.fromkeys([*money_files, *_webhook_files_beside(world, money_files)]))
     pattern = "|".join((_DECLARES_WEBHOOK, _MOUNTS_WEBHOOKS, _ONLY_IN_WEBHOOKS, _EVENT_TYPE))
     scopes: list[Scope] = world.program.scopes_matching(pattern, files, _CLUES)
     for module in world.program.modules(path for path in files if _is_webhook_file(vocabulary, path)):
@@ -40,6 +41,14 @@ def possible_handlers(world: World, files: list[str]) -> list[Function]:
     )
     found = [each for each in nearby if _is_handler(vocabulary, each)]
     return sorted(found, key=lambda function: (not receives_request(function), function.name.startswith("_")))
+
+
+def _webhook_files_beside(world: World, money_files: list[str]) -> list[str]:
+    """A thin view says nothing of money itself, but lies in the folder of the code that does."""
+    folders = {path.rpartition("/")[0] for path in money_files}
+    beside = [path for path in world.program.sources.python_files if path.rpartition("/")[0] in folders]
+    views = [path for path in beside if re.search(r"(view|route|router|controller|endpoint)s?(\.py|/)", path)]
+    return world.program.files_containing(["webhook"], views)
 
 
 def receives_request(function: Function) -> bool:
