@@ -94,9 +94,16 @@ def can_enter(m: Machine, function: Function, main: bool) -> bool:
     entered = sum(frame.scope is function for frame in m.frame.stack()[1:])
     # One wrapper may be round several functions on the way. Other recursion matters only as a retry.
     allowed = 3 if isinstance(function.parent, Function) else 0
-    if main and m.target and not m.is_baseline:
+    if main and _may_be_a_retry(m, function):
         allowed = max(allowed, 5 if m.frame.scope is function and m.steps < 500 else 1)
     return m.frame.depth < MAX_DEPTH and entered <= allowed
+
+
+def _may_be_a_retry(m: Machine, function: Function) -> bool:
+    if not m.target or m.is_baseline or (m.resends and _is_long_after(m)):
+        return False
+    # A job that takes no payment, and starts over for reasons of its own, goes on to other payments.
+    return _is_because_of_fault(m) or bool(function.parameters and not _is_long_after(m))
 
 
 def is_tainted(m: Machine, values: Iterable[Value]) -> bool:
@@ -108,8 +115,6 @@ def is_worth_following(m: Machine, callee: Callable, arguments: Arguments, node:
     if (frame.side and m.steps > m.side_limit) or _is_known_enough(m, function):
         return False
     tainted = is_tainted(m, [*arguments.values(), callee.receiver or NONE])
-    if not tainted and _is_long_past_the_fault(m):
-        return False
     is_delivery = _is_delivery(m, function.name)
     may_be_meant_to_act = function.module is frame.scope.module or _is_named_to_act(m, function.name)
     acts = may_be_meant_to_act and not is_delivery and may_act(m, function)
@@ -118,7 +123,14 @@ def is_worth_following(m: Machine, callee: Callable, arguments: Arguments, node:
         return False
     if function.length > (_LONG if thorough or acts else _longest_for_result(m, node)):
         return False
-    return acts or (tainted and not is_delivery) or is_result_needed(m, node)
+    if _is_long_after(m) and not _still_matters(m, arguments, tainted, acts):
+        return False
+    if not (acts or (tainted and not is_delivery) or is_result_needed(m, node)):
+        return False
+    if m.is_glance and function.length > _SHORT:
+        m.has_cut_corners = True
+        return False
+    return True
 
 
 def _is_known_enough(m: Machine, function: Function) -> bool:
@@ -133,9 +145,20 @@ def _is_known_enough(m: Machine, function: Function) -> bool:
     return function.name in ("save", "delete") and function.owner is not None and is_model(m, function.owner)
 
 
-def _is_long_past_the_fault(m: Machine) -> bool:
-    is_late = m.state.faulted and m.steps - m.faulted_at_step > _AFTERMATH
-    return is_late and not any(guard.by_fault for guard in m.state.guards)
+def _is_long_after(m: Machine) -> bool:
+    return m.state.faulted and m.steps - m.faulted_at_step > _AFTERMATH
+
+
+def _is_because_of_fault(m: Machine) -> bool:
+    return any(guard.by_fault for guard in m.state.guards)
+
+
+def _still_matters(m: Machine, arguments: Arguments, tainted: bool, acts: bool) -> bool:
+    """Long after the fault: the call is given the fault itself, or acts on it, or gives the verdict."""
+    if any(FAULT in value.origins for value in arguments.values()):
+        return True
+    is_caused = tainted or _is_because_of_fault(m)
+    return is_caused and (acts or isinstance(m.frame.statement, ast.Return | ast.Raise | ast.If))
 
 
 def _longest_for_result(m: Machine, node: Located) -> int:

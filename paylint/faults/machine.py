@@ -151,6 +151,8 @@ class Machine(ABC):
         self.steps = 0
         # A first look, which works out what is called and not what it is given.
         self.is_glance = False
+        # The glance has passed over a long helper whose result was wanted.
+        self.has_cut_corners = False
         # The last guards that a value was chosen under, and the marks that they give it.
         self._marks: tuple[tuple[Guard, ...], set[str]] = ((), set())
         # Calls off the path are not followed beyond this step.
@@ -301,10 +303,11 @@ class Machine(ABC):
 
     def insist_on_arguments(self) -> None:
         """End a glance if it has not worked out the arguments of the call that it is in."""
-        if self.is_glance:
-            for frame in self.frame.stack():
-                if frame.relevant and not frame.side and frame.statement not in frame.relevant.needed:
-                    raise ArgumentsMatter
+        if not self.is_glance:
+            return
+        slices = [(frame.statement, frame.relevant) for frame in self.frame.stack() if not frame.side]
+        if self.has_cut_corners or any(part and statement not in part.needed for statement, part in slices):
+            raise ArgumentsMatter
 
     def leads_to_target(self, nodes: Iterable[Located]) -> bool:
         """Whether the planned call of this frame is still to come, in one of these nodes."""

@@ -42,7 +42,9 @@ def relevant_statements(m: Machine, frame: Frame, arguments: Arguments) -> Slice
         return _cached(m, function, planned, lambda node, text: contains(node, planned))
     if function.length < _SHORT or m.state.faulted or frame.on_yield or frame.closure or function.definitions:
         return None
-    if frame.side or function.name == "__init__":
+    # An aside, such as the method that sets up a client, is run for what it leaves behind.
+    is_aside = frame.depth == 0 and frame.caller is not None and frame.caller.side > 0
+    if frame.side or is_aside or function.name == "__init__":
         outputs = tuple(function.parameters)
         return None if may_act(m, function) else _cached(m, function, "<result>", _gives_result, outputs)
     if m.effects or any(map(_may_be_called, arguments.values())):

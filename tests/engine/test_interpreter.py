@@ -153,3 +153,41 @@ def test_a_remembered_dictionary_is_not_shared_between_callers(flow_of):
     )
     assert flow.success.before(Kind.SEND)
     assert flow.send.key is None
+
+
+def test_a_job_that_starts_over_is_not_a_retry_of_this_payment(flow_of):
+    flow = flow_of(
+        shop="""
+        import requests, queues
+
+        def checkout():
+            payment = queues.next_due()
+            try:
+                POST
+            except requests.Timeout:
+                payment.status = "unknown"
+            if queues.has_more():
+                checkout()
+        """
+    )
+    assert not next(flow.cells(Fault.READ_TIMEOUT)).resends
+
+
+def test_a_client_that_a_longer_method_sets_up_is_known(flow_of):
+    flow = flow_of(
+        shop="""
+        import httpx
+
+        class Shop:
+            def connect(self, token):
+                headers = {"Authorization": token}
+                limit = 30
+                self.link = httpx.Client(headers=headers, timeout=limit)
+                self.ready = True
+
+            def checkout(self, payment):
+                self.link.post("https://psp.example/v1/charges", json={"amount": payment.amount})
+        """
+    )
+    assert flow.send.profile.name == "httpx"
+    assert "timeout" in dict(flow.send.configuration)
