@@ -32,6 +32,7 @@ _ASSIGNED_BACKWARDS = re.compile(r"\S* *=")
 Hints = tuple[str, ...]
 _NEVER: Hints = ()
 _ALWAYS: Hints = ("",)
+_RENAMES_A_CLIENT: Hints = (r"import (?:requests|httpx) as ",)
 _IMPORTS_A_VERB: Hints = (r"from (?:requests|httpx|urllib\.request|\S*\.?http\w*) import",)
 
 
@@ -110,6 +111,8 @@ class Sieve:
             return _ALWAYS
         if name in _VERBS_OF_HTTP_OBJECTS and self._is_http_object(owners[-1]):
             return _ALWAYS
+        if name == "request" and is_called:
+            return _RENAMES_A_CLIENT
         if self._is_general(name) and not self._vocabulary.first_of(_RECORDS, " ".join(owners[-2:])):
             return _NEVER
         sdks = self._sdks_by_method.get(name.removesuffix("_async"), _NEVER)

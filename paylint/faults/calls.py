@@ -173,6 +173,9 @@ def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Loc
     function = callee.function
     if send := _as_send(m, callee, arguments, node):
         return perform(m, send, node)
+    if _sends_sdk_request(m, function, arguments):
+        # The profile knows all that move money, and the raw request below would only be guessed at.
+        return Thing(f"{function.name}()", (node, "result"))
     on_way = m.frame.on_path and not m.target
     if not callee.bare and (on_way or not m.effects) and (others := overrides(m, callee, arguments)):
         return call_any(m, others if function.is_stub else [*others, callee.changed(bare=True)], arguments, node)
@@ -203,6 +206,13 @@ def _as_send(m: Machine, callee: Callable, arguments: Arguments, node: Located) 
     if isinstance(callee.receiver, Thing) and arguments.positional:
         return by_request_object(m, Thing(function.name, function, owner=callee.receiver), arguments, node)
     return None
+
+
+def _sends_sdk_request(m: Machine, function: Function, arguments: Arguments) -> bool:
+    """The project's own version of an SDK's `client.execute(request)`."""
+    request = present(arguments.positional[0])[0] if arguments.positional and function.owner else None
+    profile = m.world.knowledge.profile_of(request.path) if isinstance(request, Thing) and request.library else None
+    return profile is not None and profile.sent_by == function.name
 
 
 def _call_aside(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Value:

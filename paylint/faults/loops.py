@@ -106,7 +106,9 @@ def _is_round_target(m: Machine, node: Loop) -> bool:
 def _rounds(m: Machine, node: ast.For | ast.AsyncFor, iterable: Value) -> tuple[list[Value], int | None] | None:
     """The values of a loop over attempts or over providers, and how many there are; None for a loop over payments."""
     site, variable = m.site(node), ast.unparse(node.target)
-    names = f"{dotted(node.iter)} {variable}"
+    # Of a row of many fields, one may well be the payment's card or route.
+    is_row = isinstance(node.target, ast.Tuple) and len(node.target.elts) > 2
+    names = dotted(node.iter) if is_row else f"{dotted(node.iter)} {variable}"
     items = list(iterable.items[:MAX_ROUNDS]) if isinstance(iterable, Seq) and iterable.exact else []
     counts = _counts(iterable)
     if counts and dotted(node.iter) == "reversed":

@@ -191,3 +191,31 @@ def test_a_client_that_a_longer_method_sets_up_is_known(flow_of):
     )
     assert flow.send.profile.name == "httpx"
     assert "timeout" in dict(flow.send.configuration)
+
+
+def test_a_request_through_a_renamed_library_is_found(flow_of):
+    flow = flow_of(
+        shop="""
+        import requests as rq
+
+        def checkout(payment):
+            rq.request("PUT", "https://psp.example/v1/charges", json={"amount": payment.amount})
+        """
+    )
+    assert flow.send.operation == "charge"
+
+
+def test_a_loop_over_rows_that_hold_a_card_is_not_one_over_cards(flow_of):
+    flow = flow_of(
+        shop="""
+        import requests
+
+        def checkout(rows):
+            for payment, payer, card in rows:
+                try:
+                    POST
+                except requests.Timeout:
+                    payment.status = "unknown"
+        """
+    )
+    assert not next(flow.cells(Fault.READ_TIMEOUT)).after(Kind.SEND, Kind.RESEND)
