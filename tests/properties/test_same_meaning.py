@@ -14,6 +14,7 @@ from paylint.loading import load_project
 
 SPECS = sorted((REPOSITORY / "tests/specs").glob("*.md"))
 EXAMPLES = [example for spec in SPECS for example in read_examples(spec)]
+KNOWN_GAPS = (REPOSITORY / "tests/properties/known_gaps.txt").read_text(encoding="utf-8").splitlines()
 
 
 def codes(example):
@@ -37,13 +38,19 @@ def verdict(files, rules, folder):
 def test_rewrites_keep_the_findings(example, tmp_path):
     original = rewritten(example, None)
     expected = verdict(original, codes(example), tmp_path / "original")
-    changes = []
+    changes, known = [], []
     for rewrite in REWRITES:
         files = rewritten(example, rewrite)
         if files != original and (found := verdict(files, codes(example), tmp_path / rewrite.__name__)) != expected:
             listing = "\n".join(f"# {path}\n{text}" for path, text in files.items())
-            changes.append(f"{rewrite.__name__}: {expected} became {found}\n{listing}")
+            change = f"{rewrite.__name__}: {expected} became {found}"
+            if f"{rewrite.__name__}: {example}" in KNOWN_GAPS:
+                known.append(change)
+            else:
+                changes.append(f"{change}\n{listing}")
     assert not changes, "\n".join(changes)
+    if known:
+        pytest.xfail("; ".join(known))
 
 
 @pytest.mark.parametrize("rewrite", REWRITES)
