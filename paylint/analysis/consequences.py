@@ -61,9 +61,10 @@ def _is_reaction(cell: Cell, event: Event) -> bool:
     taken = {(guard.site.node, guard.holds) for guard in cell.flow.sending.guards} if cell.flow.sending else set()
     if any((guard.site.node, not guard.holds) in taken for guard in open_tests):
         return False
-    return any(guard.by_fault for guard in later) or not any(
-        each.site.scope in cell.flow.functions for each in open_tests
-    )
+    if any(guard.by_fault for guard in later):
+        return True
+    follows_success_too = any(is_same_effect(event, other) for other in cell.flow.success.after(Kind.SEND))
+    return not follows_success_too and not any(each.site.scope in cell.flow.functions for each in open_tests)
 
 
 def false_success(cell: Cell) -> Event | None:
@@ -75,6 +76,8 @@ def false_success(cell: Cell) -> Event | None:
         if event.send and event.send.role != "other":
             return None
         is_success = event.kind is Kind.FULFIL or (event.outcome is Outcome.SUCCESS and event in cell.final_writes)
+        # Many a project's name for "sent, and not yet settled".
+        is_success = is_success and not cell.flow.world.knowledge.vocabulary.has("unsettled_successes", event.spelling)
         is_tested = any(guard.after_fault and not guard.decided and CAUSED in guard.origins for guard in event.guards)
         as_on_success = any(is_same_effect(event, other) for other in cell.flow.success.after(event.kind))
         if is_success and (event.handlers or as_on_success) and not is_tested and event in cell.effects(event.kind):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from paylint.analysis.repeats import state_name
+from paylint.analysis.schedules import state_name
 from paylint.analysis.webhook_handlers import is_receiver
 from paylint.analysis.webhooks import Webhook, is_about_event, on_one_path, values_tested
 from paylint.faults.classes import bases

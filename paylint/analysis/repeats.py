@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from paylint.analysis.entries import is_view
 from paylint.analysis.requeues import requeued
 from paylint.analysis.schedules import Selection, selected_again
-from paylint.analysis.schedules import state_name as state_name
 from paylint.analysis.tables import Cell, Flow, varying
 from paylint.faults.conditions import outcome_of
 from paylint.faults.events import Event, Key, Kind, Note, Retry, Send

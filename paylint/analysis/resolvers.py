@@ -21,7 +21,7 @@ def failures_on(code: Code, *faults: Fault) -> Iterator[tuple[ProviderCall, Cell
     for call in code.lookups:
         for flow in () if _precedes_money_call(code, call) else call.flows:
             for cell in flow.cells(*(fault for fault in faults if _can_be_noticed(flow, fault))):
-                decided = filter(_decides, cell.failures)
+                decided = (write for write in cell.failures if _decides(flow, write))
                 yield from ((call, cell, write) for write in decided if _is_about_sent_payment(flow))
 
 
@@ -39,13 +39,13 @@ def is_abandonment(write: Event) -> bool:
     return (is_old and write.outcome is Outcome.CANCELLED) or "abandon" in ast.unparse(write.site.node).lower()
 
 
-def _decides(write: Event) -> bool:
-    """A function that only reports how the lookup went decides nothing, unless it names a payment's state."""
+def _decides(flow: Flow, write: Event) -> bool:
+    """A function that only reports how the lookup went decides nothing, unless it is there to give a verdict."""
     if not write.returned:
         return True
     state = write.state
     names_state = state and (state.label or str(state.value).lower() in ("failed", "declined"))
-    return bool(names_state) and write.kind is Kind.WRITE
+    return bool(names_state) and write.kind is Kind.WRITE and is_resolver(flow)
 
 
 def _follows_payment(send: Send) -> bool:
@@ -96,7 +96,7 @@ def _decided_effect(flow: Flow) -> Note | None:
 
 
 def _failed_when_empty(flow: Flow) -> Note | None:
-    writes = (write for cell in flow.cells(Fault.NOT_FOUND) for write in cell.failures if _decides(write))
+    writes = (write for cell in flow.cells(Fault.NOT_FOUND) for write in cell.failures if _decides(flow, write))
     return next((Note(write.site, f"an empty result becomes {write.spelling}") for write in writes), None)
 
 

@@ -52,7 +52,11 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
     ]
     if names and m.vocabulary.is_one("nameless_records", names[-1]) and "webhook" in m.frame.scope.module.name:
         return "event"
-    return names[-1] if names else ""
+    if names or not isinstance(value, Thing):
+        return names[-1] if names else ""
+    # In `self.env["payment.transaction"]` only the value has the name.
+    links = (link.name for link in value.chain() if link.name not in _PLUMBING)
+    return next((name for name in links if not m.vocabulary.is_one("query_calls", name)), "")
 
 
 def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:

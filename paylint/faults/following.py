@@ -10,9 +10,9 @@ from paylint.faults.effects import is_quiet
 from paylint.faults.events import Answer, Kind, Link, Send
 from paylint.faults.frames import is_planned
 from paylint.faults.machine import Machine
+from paylint.faults.outgoing import note_handlers
 from paylint.faults.relevance import may_act
 from paylint.faults.retries import Retried
-from paylint.faults.sends import note_handlers
 from paylint.faults.values import (
     CAUSED,
     FAULT,

@@ -1,5 +1,7 @@
 """Calls on a provider of unknown type: one that was injected, or an SDK with no profile."""
 
+import re
+
 from paylint.faults.events import Answer, Send
 from paylint.faults.keys import may_hide_key
 from paylint.faults.machine import Machine
@@ -7,8 +9,11 @@ from paylint.faults.outgoing import Outgoing
 from paylint.faults.purposes import OTHER, may_be_provider_method, of_method
 from paylint.faults.values import Thing, among
 from paylint.knowledge.vocabulary import words
+from paylint.program.scopes import Function
 
 _CLIENTS = ("provider_objects", "maybe_provider_objects")
+_CALLING_LAYERS = ("Service", "Manager", "ViewSet", "Admin")
+_UNSUPPORTED = re.compile(r"(?i)not supported|unsupported|does not support")
 _WHOLE_RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "request_objects")
 
 
@@ -42,7 +47,9 @@ def _owners(call: Outgoing) -> list[str]:
 
 
 def _is_query(call: Outgoing) -> bool:
-    return not {"objects", "query", "models"}.isdisjoint([*_owners(call)[-1:], *call.written.split(".")])
+    owners = _owners(call)
+    is_on_odoo_model = "env" in owners[-4:] and call.callee.name in ("search", "create")
+    return is_on_odoo_model or not {"objects", "query", "models"}.isdisjoint([*owners[-1:], *call.written.split(".")])
 
 
 def is_on_client(call: Outgoing) -> bool:
@@ -64,5 +71,16 @@ def _is_implemented_here(m: Machine, name: str) -> bool:
     """The project's own method of this name is known, and makes no call. A plain `charge` may be a stand-in's."""
     if len(words(name)) == 1:
         return False
-    found = [each for each in m.world.program.functions_named(name) if each.owner and not each.is_stub]
-    return any(not m.vocabulary.has("stand_ins", each.qualname) and "Timeout" not in each.source for each in found)
+    callers = {frame.scope.parent for frame in m.frame.stack()}
+    found = [each for each in m.world.program.functions_named(name) if each.owner and each.owner not in callers]
+    return any(_is_real_implementation(m, each) for each in found)
+
+
+def _is_real_implementation(m: Machine, method: Function) -> bool:
+    assert method.owner
+    if method.is_stub or "Timeout" in method.source or "NotImplemented" in method.source:
+        return False
+    if m.vocabulary.has("stand_ins", method.qualname) or method.owner.name.endswith(_CALLING_LAYERS):
+        return False
+    # A base class whose implementations are all elsewhere answers "not supported".
+    return "abstractmethod" not in method.decorator_names and not _UNSUPPORTED.search(method.source)

@@ -25,6 +25,10 @@ def says_failure(m: Machine, text: str) -> bool:
     return _says(m, "failure_phrases", text)
 
 
+def _is_about_the_payment(m: Machine, text: str) -> bool:
+    return m.vocabulary.starts_with("payment_records", text) and "request" not in text.lower()
+
+
 def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     """Mark a string that would mislead a person, so that it is noticed if it reaches one."""
     if not (m.state.faulted and isinstance(value, Const) and isinstance(value.value, str)) or among(
@@ -40,7 +44,7 @@ def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     statement = m.frame.statement
     if (
         isinstance(statement, ast.Raise)
-        and not invites_retry(m, text)
+        and not (invites_retry(m, text) or _is_about_the_payment(m, text))
         and not _SHOWN_ERRORS.search(dotted(statement.exc))
     ):
         return value

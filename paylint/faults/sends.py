@@ -9,7 +9,6 @@ from paylint.faults.injected import injected_send, is_on_client
 from paylint.faults.keys import Field, is_blank, may_hide_key
 from paylint.faults.machine import Machine
 from paylint.faults.outgoing import Outgoing
-from paylint.faults.outgoing import note_handlers as note_handlers
 from paylint.faults.purposes import OTHER, Purpose
 from paylint.faults.raw_http import http_send, looks_like_request
 from paylint.faults.values import PARAMETER, Arguments, Table, Thing, among, constant, options
