@@ -35,6 +35,8 @@ from paylint.program.scopes import Function, Located, dotted
 # Beyond these, a call is followed only as far as in any other run.
 _MAX_DEPTH = 6
 _MAX_STEPS = 1500
+# Up to this many, the steps of queued tasks are not counted, so that one task cannot hide the other handlers.
+_TASK_STEPS = 2500
 # A function that takes more than this to no effect is not run a second time.
 _IDLE_STEPS = 40
 _CURRENT_REQUEST = ("self.request", "frappe.request", "frappe.form_dict", "frappe.local.form_dict", "cherrypy.request")
@@ -64,6 +66,7 @@ class DeliveryInterpreter(Interpreter):
         # The functions that run apart from the request, so that their errors cannot change its answer.
         self.queued: set[Function] = set()
         self._idle: dict[Function, Origins] = {}
+        self._task_steps = 0
 
     def deliver(self) -> Run:
         handler, receiver = self.handler, None
@@ -143,7 +146,7 @@ class DeliveryInterpreter(Interpreter):
 
     def _is_in_reach(self) -> bool:
         frame = self.frame
-        if frame.side or frame.depth >= _MAX_DEPTH or self.steps >= _MAX_STEPS:
+        if frame.side or frame.depth >= _MAX_DEPTH or self.steps - min(self._task_steps, _TASK_STEPS) >= _MAX_STEPS:
             return False
         # What lies two calls below a model's method is that model's own bookkeeping.
         owners = (getattr(each.scope, "owner", None) for each in frame.stack()[2:-1])
@@ -218,12 +221,13 @@ class DeliveryInterpreter(Interpreter):
                 is_bound = any("bind=True" in ast.unparse(decorator) for decorator in each.function.decorators)
                 positional = [unknown(name="self")] * is_bound + given.positional
                 before = self.state.copy()
-                start = len(self.exits)
+                start, steps = len(self.exits), self.steps
                 self.queued.add(each.function)
                 with suppress(DeadEnd):
                     self.call(each, Arguments(positional, given.keywords, given.rest), node)
                 del self.exits[start:]
                 self.state = before
+                self._task_steps += self.steps - steps
 
     def _task_of(self, name: str, arguments: Arguments, node: ast.Call) -> tuple[Value, Arguments]:
         if name in _RUN_LATER and arguments.positional:

@@ -52,7 +52,7 @@ def one_for_each_key(findings: Iterable[tuple[Flow, Site, Finding]]) -> list[Fin
     for flow, call, found in findings:
         kept = first.setdefault(found.place, found)
         if call.place != kept.call and all(step.place != call.place for step in kept.trace):
-            step = Step(call.place, f"this {flow.send.operation} gets its key in the same way")
+            step = Step(call.place, f"this {flow.send.noun} gets its key in the same way")
             first[found.place] = replace(kept, trace=(*kept.trace, step))
     return list(first.values())
 

@@ -77,7 +77,9 @@ def is_resolver(flow: Flow) -> bool:
     """Whether the call is made for a payment that was already sent, to settle it."""
     outcomes = selected_outcomes(flow)
     vocabulary = flow.world.knowledge.vocabulary
-    named = any(vocabulary.has("resolver_words", function.name) for function in flow.functions)
+    # GraphQL's `resolve_…(root, info)` answers a request.
+    candidates = (function for function in flow.functions if "info" not in function.parameters)
+    named = any(vocabulary.has("resolver_words", function.name) for function in candidates)
     if Outcome.UNKNOWN in outcomes:
         # A function that takes new payments too is the sender, which tolerates a second go.
         return named or not outcomes & {Outcome.INITIAL, Outcome.PENDING}

@@ -29,6 +29,7 @@ from paylint.knowledge.vocabulary import Outcome, words
 from paylint.program.scopes import Class, Located, dotted
 
 # Attributes of a variable that lead to its record, and so do not name it.
+_FORM = re.compile(r"(?:Create)?(\w+?)(?:Create|Write|Model)?(?:Serializer|Form)")
 _PLUMBING = ("objects", "self", "cls", "query", "db", "session", "__class__", "env", "sudo")
 
 
@@ -60,7 +61,9 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
 
 
 def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:
-    """False for the status of a mail, a job or a log entry."""
+    """False for the status of a mail, a job, a lock or a log entry."""
+    if m.vocabulary.ends_with("lock_records", m.frame.scope.name) and not m.vocabulary.has("payment_records", subject):
+        return False
     qualifier = "_".join(words(field)[:-1])
     for name in (qualifier, subject):
         if m.vocabulary.ends_with("payment_records", name):
@@ -329,6 +332,9 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
         return
     deferred = adds and not vocabulary.has("store_objects", subject)
     given = [each for each in arguments.positional if isinstance(each, Thing)]
+    if name == "save" and isinstance(receiver, Thing) and (row := _row_made_by_form(receiver)):
+        _create(m, node, row, {**m.entries(receiver.arguments and receiver.arguments.get("data"))}, receiver, deferred)
+        return
     # An object of a class that is not known to be a model becomes a record when it is stored.
     for made in (*given[:1], *([receiver] if name in ("save", "insert") else [])):
         if isinstance(made, Thing) and made.arguments and made.arguments.keywords and _is_plain_object(m, made):
@@ -357,6 +363,14 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
         m.record(
             Kind.SAVE, node, subject=subject, origins=m.deep_origins([receiver, *arguments.values()]), deferred=deferred
         )
+
+
+def _row_made_by_form(form: Thing) -> str:
+    """A serializer or form that was given data and no instance makes a row when it is saved."""
+    named = _FORM.fullmatch(form.cls.name if form.cls else form.name)
+    given = form.arguments
+    is_new = given and "data" in given.keywords and not given.get("instance", 0)
+    return named[1] if named and is_new else ""
 
 
 def _is_plain_object(m: Machine, made: Thing) -> bool:

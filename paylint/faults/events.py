@@ -118,6 +118,10 @@ class Send:
         return self.path[-1].site
 
     @property
+    def noun(self) -> str:
+        return "authorization" if self.operation == "authorize" else self.operation
+
+    @property
     def is_guessed(self) -> bool:
         """Recognised by names alone, on an object whose type a caller may know."""
         return not self.callee.library and not self.profile.calls

@@ -92,11 +92,15 @@ class Evidence:
         return any(self.vocabulary.is_one("instrument_fields", name) for name in self.fields)
 
     @cached_property
+    def names_return_page(self) -> bool:
+        return any(self.vocabulary.is_one("hosted_request_fields", name) for name in self.fields)
+
+    @cached_property
     def opens_page(self) -> bool:
         """The customer pays later, on a page whose address the reply gives."""
         if self.has_instrument:
             return False
-        if any(self.vocabulary.is_one("hosted_request_fields", name) for name in self.fields):
+        if self.names_return_page:
             return True
         read = (
             match[1] or match[2]
@@ -139,6 +143,7 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
         and evidence.has_amount
         and evidence.has_instrument
         and evidence.vocabulary.has("payable_records", last)
+        and not evidence.names_return_page
     ):
         return Purpose("money", "charge")
     return found or _by_functions(evidence, has_path=bool(last))
@@ -214,6 +219,9 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     if operation == "void" and not (
         evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase
     ):
+        return OTHER
+    if operation == "payout" and before.endswith("charges") and "bank_transfer" in phrase:
+        # A charge by bank transfer only gives the payer an account to send money to.
         return OTHER
     if operation == "charge" and vocabulary.has("payout_words", before):
         operation = "payout"

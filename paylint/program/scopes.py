@@ -4,7 +4,7 @@ import ast
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from paylint.findings import Place
@@ -41,6 +41,7 @@ def statements_in(body: Sequence[ast.AST]) -> Iterator[ast.stmt]:
             pending.extend(reversed(getattr(node, field)))
 
 
+@lru_cache(maxsize=1 << 15)
 def dotted(node: ast.AST | None) -> str:
     """`a.b.c` for a name, seen through calls and subscripts; what is not a name is left out."""
     parts = []

@@ -33,7 +33,7 @@ def check(project: Project) -> Iterator[Finding]:
             cause = "nothing is stored until a webhook arrives"
         else:
             continue
-        message = f"{cause}, so a lost reply leaves a {send.operation} that nothing knows of"
+        message = f"{cause}, so a lost reply leaves no record of this {send.noun}"
         yield finding("PAY308", site, message, _HELP, trail, call)
 
 

@@ -25,7 +25,7 @@ def _finding(call: ProviderCall, repeat: Repeat) -> Finding:
     assert flow.send.key
     message = (
         f"`{flow.send.key.name}` is made from {made.name} on each attempt, "
-        f"so the retry after {repeat.cell.injection.words} is a second {flow.send.operation}"
+        f"so the retry after {repeat.cell.injection.words} is a second {flow.send.noun}"
     )
     mechanism = repeat.retry.mechanism if repeat.retry else "the retry"
     help = f"make the key once, outside {mechanism}, and store it; {key_source(flow)} would do"

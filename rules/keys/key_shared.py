@@ -23,15 +23,13 @@ def check(project: Project) -> Iterator[Finding]:
         ):
             continue
         if isinstance(key.value, Const) and isinstance(key.value.value, str) and CONFIG not in key.origins:
-            message = (
-                f"`{key.name}` is a constant, so every {send.operation} after the first gets the first one's answer"
-            )
+            message = f"`{key.name}` is a constant, so every {send.noun} after the first gets the first one's answer"
             yield finding("PAY304", call.site, message, f"derive it from {key_source(flow)}", way_to(flow), call)
         elif (source := _source(flow)) and (
             first := first_uses.setdefault(source, flow)
         ).send.operation != send.operation:
             message = (
-                f"this {send.operation} is sent with the same key as the {first.send.operation}, "
+                f"this {send.noun} is sent with the same key as the {first.send.noun}, "
                 "so the provider refuses it or answers with the other's result"
             )
             trail = (Note(first.send.site, f"{first.send.description} is sent with this key"), *way_to(flow))

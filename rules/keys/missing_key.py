@@ -14,7 +14,7 @@ def check(project: Project) -> Iterator[Finding]:
         takes_key = provider and provider.key.names and not provider.key.optional
         if provider and takes_key and send.operation in ("charge", "refund", "payout") and lacks_key(send):
             message = (
-                f"this {send.operation} sends no idempotency key, so repeating it after a lost reply makes a second one"
+                f"this {send.noun} sends no idempotency key, so repeating it after a lost reply makes a second one"
             )
             help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
             if not happens_once(send) and (not send.profile.http or "/" in send.description):

@@ -16,7 +16,7 @@ def check(project: Project) -> Iterator[Finding]:
             if (repeat.later and repeat.later.key) or (repeat.by_schedule and happens_once(send)):
                 continue
             message = (
-                f"after {repeat.cell.injection.words} this {send.operation} is sent again with no idempotency key, "
+                f"after {repeat.cell.injection.words} this {send.noun} is sent again with no idempotency key, "
                 "so it can happen twice"
             )
             help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"

@@ -16,7 +16,7 @@ def check(project: Project) -> Iterator[Finding]:
         for retry in filter(None, [*cell.retries, requeued(cell)]):
             if retry.attempts is not None and not 0 < retry.attempts <= most + 1:
                 extent = f"more than {most} times" if retry.attempts else "without limit"
-                message = f"{retry.mechanism} retries this {cell.flow.send.operation} {extent}"
+                message = f"{retry.mechanism} retries this {cell.flow.send.noun} {extent}"
                 cap = retry.cap_example or "a limit of two or three retries"
                 help = f"set {cap}, then leave the payment to a resolver"
                 trail = (

@@ -15,9 +15,7 @@ def check(project: Project) -> Iterator[Finding]:
         for cell in flow.cells(Fault.LATER_ERROR) if any(map(_catches_others, flow.send.tries)) else ():
             for write in cell.failures:
                 if write.after_fault and write.handlers and any(guard.by_fault for guard in write.guards):
-                    message = (
-                        f"an error in work that follows a successful {flow.send.operation} is {recorded_as(write)}"
-                    )
+                    message = f"an error in work that follows a successful {flow.send.noun} is {recorded_as(write)}"
                     help = "save the success first, and move the later work out of this `try`"
                     yield finding("PAY109", write.site, message, help, trail_to(cell, write), call)
 

@@ -30,7 +30,7 @@ def check(project: Project) -> Iterator[Finding]:
         if not any(seconds is None or seconds <= hours * 3600 for seconds in bounds):
             message = (
                 f"this replay has no age limit inside the {hours:g} hours for which the provider keeps a key, "
-                f"after which it is a new {send.operation}"
+                f"after which it is a new {send.noun}"
             )
             help = (
                 f"replay only within {hours:g} hours of the first attempt, and only while the order still stands; "

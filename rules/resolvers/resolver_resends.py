@@ -17,7 +17,7 @@ def check(project: Project) -> Iterator[Finding]:
             continue
         if lacks_key(send) or remade_each_run(send.key):
             message = (
-                f"the resolver sends this {send.operation} again with {'a new' if send.key else 'no'} key, "
+                f"the resolver sends this {send.noun} again with {'a new' if send.key else 'no'} key, "
                 "but the first may have gone through"
             )
             help = f"store the first attempt's key, and replay with it ({how_to_pass_key(send)})"

@@ -38,7 +38,7 @@ def _finding(limit: JobLimit, call: ProviderCall, flow: Flow, budget: Budget, se
     return Finding(
         "PAY703",
         f"{limit.system} {action} after {duration(limit.seconds)}{' by default' * limit.is_default}, "
-        f"but its {send.operation} may wait {duration(seconds)}{'' if budget.seconds else ' or more'}",
+        f"but its {send.noun} may wait {duration(seconds)}{'' if budget.seconds else ' or more'}",
         f"set {limit.setting} to {wanted * limit.scale} or more, or fit the call's timeout and retries inside it",
         limit.place,
         (

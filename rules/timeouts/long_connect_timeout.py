@@ -16,6 +16,6 @@ def check(project: Project) -> Iterator[Finding]:
         if is_unlimited or (connect.seconds or 0) > most:
             extent = f"up to {duration(connect.seconds)}" if connect.seconds else "without limit"
             source = f", the default of {flow.send.profile.name}" if connect.kind == "default" else ""
-            message = f"this {flow.send.operation} waits for a connection {extent}{source}"
+            message = f"this {flow.send.noun} waits for a connection {extent}{source}"
             help = f"set the connect timeout apart from the read timeout, to {duration(most)} or less"
             yield timeout_finding("PAY603", call, flow, connect, message, help)

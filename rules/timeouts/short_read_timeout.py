@@ -14,7 +14,7 @@ def check(project: Project) -> Iterator[Finding]:
         if read.seconds is not None and read.seconds < least:
             source = f", the default of {flow.send.profile.name}," if read.kind == "default" else ""
             message = (
-                f"this {flow.send.operation} stops waiting after {duration(read.seconds)}{source} "
+                f"this {flow.send.noun} stops waiting after {duration(read.seconds)}{source} "
                 "while the provider may still complete it"
             )
             is_deadline = read.site in dict(flow.send.deadlines)
