@@ -99,6 +99,8 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
         return (earlier[0], True) if lost else None
     if any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)):
         return None
+    if any(vocabulary.ends_with("form_objects", event.subject) for event in cell.before(Kind.SAVE)):
+        return None
     updated = [event for event in of_payments(cell.after(Kind.WRITE)) if not among(event.record, Fresh)]
     later = of_payments(made_after) or of_purchases(made_after)
     return (later[0], False) if later and not updated and not _is_given_record(flow) else None

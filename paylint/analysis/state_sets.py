@@ -16,6 +16,7 @@ _FAILURE_CONSTANT = (
 )
 _FAILURE_LISTED = r"""[(\[,{] *["'](?i:failed|failure|declined)["'] *[,):\]]"""
 _DECLARES_FAILURE = rf"{_FAILURE_CONSTANT}|{_FAILURE_LISTED}|Enum\(.*FAILED"
+_FAILURE_CLUES = ("fail", "declined", "error", "rejected")
 _STATE_WORDS = ("status", "state", "outcome", "statuses", "states")
 _SET_WORDS = (*_STATE_WORDS, "choices", "enum", "choice", "options")
 _RECORD_WORDS = ("request", "intent", "record", "order", "result")
@@ -64,7 +65,9 @@ class StateSet:
 def payment_state_sets(world: World, files: list[str]) -> list[StateSet]:
     vocabulary = world.knowledge.vocabulary
     scopes = [
-        scope for scope in world.program.scopes_matching(_DECLARES_FAILURE, files) if not isinstance(scope, Function)
+        scope
+        for scope in world.program.scopes_matching(_DECLARES_FAILURE, files, _FAILURE_CLUES)
+        if not isinstance(scope, Function)
     ]
     found = [each for scope in scopes for each in _declared_in(scope, vocabulary)]
     return [each for each in found if _is_set_of_states(each) and not _is_mirror(each)]

@@ -24,6 +24,9 @@ _COMMANDS = {
     "completion": ("paylint.cli.manual", "Print a shell completion script."),
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
+# CPython maps and unmaps memory each time that calls cross the end of a 16 kB block of frames, which costs the engine's
+# deep recursion an eighth of its time. A first frame of just over 512 kB gets a 1 MB block, with room for all the rest.
+_FRAME_SLOTS = 70_000
 _EXAMPLES = """\b
 Examples:
   paylint check                    check the project in this folder
@@ -95,4 +98,9 @@ def main() -> None:
         # Source lines may hold characters that the console's encoding lacks.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    _run_cli.__code__ = _run_cli.__code__.replace(co_stacksize=_FRAME_SLOTS)
+    _run_cli()
+
+
+def _run_cli() -> None:
     cli(prog_name="paylint")

@@ -70,6 +70,8 @@ def attribute(m: Machine, value: Value, name: str, node: Located) -> Value:
 
 def present(value: Value) -> list[Value]:
     """The options of a value that is being used as an object, so cannot be None."""
+    if not isinstance(value, Either):
+        return [value]
     found = [each for each in options(value) if not is_none(each)]
     # Of `client or Client()`, the one that is known stands for both.
     typed = [each for each in found if not isinstance(each, Thing) or each.cls or each.library]
@@ -85,7 +87,7 @@ def _of_thing(m: Machine, thing: Thing, name: str, node: Located) -> Value:
     assigned = m.slots(thing.ident).get(name)
     if assigned is not None:
         # What an error holds is part of the fault, so a test of it that cannot be decided is a doubt.
-        is_open = FAULT in thing.origins and thing.exact and isinstance(assigned, Thing | Either)
+        is_open = FAULT in thing.origins and thing.exact and isinstance(assigned, (Thing, Either))
         return assigned.tagged(thing.origins & ({CAUSED, FAULT} if is_open else {CAUSED}))
     if thing.cls and (found := _of_instance(m, thing, thing.cls, name, node)) is not None:
         return found
@@ -289,7 +291,7 @@ def _of_table(m: Machine, table: Table, key: Value, node: Located, default: Valu
     slots = m.slots(table.ident)
     carried = table.origins | key.origins
     m.status_was_tested |= FAULT in key.origins
-    if isinstance(key, Const | Body):
+    if isinstance(key, (Const, Body)):
         found = slots.get(key.value) if isinstance(key, Const) else None
         if found is not None:
             return found.tagged(carried)
@@ -301,5 +303,5 @@ def _of_table(m: Machine, table: Table, key: Value, node: Located, default: Valu
         if CAUSED in carried:
             raise missing_key(m, node, carried)
         return unknown(carried, str(constant(key)))
-    known = [entry for name, entry in slots.items() if isinstance(name, str | int) or constant(entry)]
+    known = [entry for name, entry in slots.items() if isinstance(name, (str, int)) or constant(entry)]
     return either([*known, *([default] if default else [])] if known else [unknown()]).tagged(carried)

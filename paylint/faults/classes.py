@@ -103,12 +103,12 @@ def _named_type(node: ast.expr) -> ast.expr | None:
         if not dotted(node.value).endswith(_TYPING_WRAPPERS + _COLLECTIONS):
             return None
         return _named_type(node.slice.elts[0] if isinstance(node.slice, ast.Tuple) else node.slice)
-    return node if isinstance(node, ast.Name | ast.Attribute) else None
+    return node if isinstance(node, (ast.Name, ast.Attribute)) else None
 
 
 def error_classes(m: Machine, value: Value) -> list[ErrorClass]:
     """The classes that an `except` clause or an `isinstance` names, or the class of an exception."""
-    if isinstance(value, Seq | Either):
+    if isinstance(value, (Seq, Either)):
         parts = value.items if isinstance(value, Seq) else value.options
         return [each for part in parts for each in error_classes(m, part)]
     if isinstance(value, ClassRef):

@@ -101,7 +101,7 @@ def _decide(m: Machine, op: ast.cmpop, left: Value, right: Value) -> bool | None
     if type(op) in _ORDERINGS:
         one, other = number(left), number(right)
         return None if one is None or other is None else _ORDERINGS[type(op)](one, other)
-    return _contains(m, right, left) if isinstance(op, ast.In | ast.NotIn) else equal(m, left, right)
+    return _contains(m, right, left) if isinstance(op, (ast.In, ast.NotIn)) else equal(m, left, right)
 
 
 def _note_status(m: Machine, *values: Value) -> None:
@@ -123,7 +123,7 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
         return None if isinstance(left, Thing) and not left.truthy else False
     if isinstance(left, Text):
         return False if FAULT in left.origins else None
-    return False if isinstance(left, Table | Seq | Reply | Callable | ClassRef | ModuleRef) else None
+    return False if isinstance(left, (Table, Seq, Reply, Callable, ClassRef, ModuleRef)) else None
 
 
 def _constants_equal(left: Const, right: Const) -> bool | None:
@@ -176,7 +176,7 @@ def _contains(m: Machine, container: Value, member: Value) -> bool | None:
     if isinstance(container, Body):
         is_whole = not (container.empty or container.key)
         return is_whole and isinstance(sought, str) and body_field(container, sought) is not None
-    if isinstance(container, Const | Text) and isinstance(sought, str):
+    if isinstance(container, (Const, Text)) and isinstance(sought, str):
         return _text_contains(m, container, sought)
     if isinstance(container, Thing) and container.path == "builtins.range()" and container.arguments:
         bounds, value = [number(each) for each in container.arguments.positional[:2]], number(member)
@@ -197,7 +197,7 @@ def _text_contains(m: Machine, text: Const | Text, sought: str) -> bool | None:
 
 def _condition(m: Machine, node: ast.Compare, op: ast.cmpop, left: Value, right: Value) -> Condition | None:
     if type(op) in _ORDERINGS:
-        return age_condition(m, node, left, right, smaller=isinstance(op, ast.Lt | ast.LtE))
+        return age_condition(m, node, left, right, smaller=isinstance(op, (ast.Lt, ast.LtE)))
     subject = options(left)[-1]
     name = (
         dotted(node.left).rpartition(".")[2] if isinstance(node.left, ast.Attribute) else getattr(subject, "name", "")

@@ -332,8 +332,8 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
         return
     deferred = adds and not vocabulary.has("store_objects", subject)
     given = [each for each in arguments.positional if isinstance(each, Thing)]
-    if name == "save" and isinstance(receiver, Thing) and (row := _row_made_by_form(receiver)):
-        _create(m, node, row, {**m.entries(receiver.arguments and receiver.arguments.get("data"))}, receiver, deferred)
+    if name == "save" and isinstance(receiver, Thing) and receiver.arguments and (row := _row_made_by_form(receiver)):
+        _create(m, node, row, m.entries(receiver.arguments.get("data")), receiver, deferred)
         return
     # An object of a class that is not known to be a model becomes a record when it is stored.
     for made in (*given[:1], *([receiver] if name in ("save", "insert") else [])):

@@ -84,7 +84,7 @@ def fill(template: Value, hole: re.Pattern[str], positional: list[Value], named:
             parts.append(positional[int(piece)])
         else:
             parts.append((named.get(piece) if piece else next(remaining, None)) or unknown(name=piece or ""))
-    return concatenate([*parts, *remaining] if not any(isinstance(each, Text | Thing) for each in parts) else parts)
+    return concatenate([*parts, *remaining] if not any(isinstance(each, (Text, Thing)) for each in parts) else parts)
 
 
 def _formatted(m: Machine, node: ast.JoinedStr) -> Value:
@@ -99,19 +99,19 @@ def combine(m: Machine, op: ast.operator, left: Value, right: Value, node: ast.e
     if m.state.faulted and other == 1 and isinstance(op, ast.Add) and isinstance(node, ast.BinOp):
         origins |= {Fresh(m.next_serial(), "counter", m.site(node), ast.unparse(node.left))}
     if one is not None and other is not None and type(op) in _ARITHMETIC and max(abs(one), abs(other)) < 1e12:
-        divides_by_zero = not other and isinstance(op, ast.Div | ast.FloorDiv)
+        divides_by_zero = not other and isinstance(op, (ast.Div, ast.FloorDiv))
         return unknown(origins) if divides_by_zero else Const(_ARITHMETIC[type(op)](one, other), origins)
     if isinstance(op, ast.Pow) and one is not None and other is not None and 0 < one <= 100 and 0 <= other <= 32:
         return Const(one**other, origins)
     if isinstance(op, ast.Mod) and _is_text(left):
         return fill(left, _PERCENT_HOLE, list(right.items) if isinstance(right, Seq) else [right], m.entries(right))
-    if isinstance(op, ast.Add | ast.Div) and (_is_text(left) or _is_text(right)):
+    if isinstance(op, (ast.Add, ast.Div)) and (_is_text(left) or _is_text(right)):
         return concatenate([left, right] if isinstance(op, ast.Add) else [left, Const("/"), right])
-    if isinstance(op, ast.Add | ast.BitOr) and isinstance(left, Seq) and isinstance(right, Seq):
+    if isinstance(op, (ast.Add, ast.BitOr)) and isinstance(left, Seq) and isinstance(right, Seq):
         return sequence(left.items + right.items, left.exact and right.exact)
     if isinstance(op, ast.BitOr) and Table in (type(left), type(right)):
         return m.new_table(node, {**unpacked(m, left), **unpacked(m, right)})
-    if isinstance(op, ast.BitOr | ast.BitAnd):
+    if isinstance(op, (ast.BitOr, ast.BitAnd)):
         # Parts of a query or of a retry policy.
         return Seq((left, right), False, origins)
     if isinstance(op, ast.Add) and isinstance(left, Thing):
@@ -215,7 +215,7 @@ def unpacked(m: Machine, value: Value) -> Slots:
             for key, entry in unpacked(m, option).items():
                 merged[key] = either((merged[key], entry)) if key in merged else entry
         return merged
-    return {} if isinstance(value, Const | Seq) else dict([*m.entries(value).items(), (OPEN, value)])
+    return {} if isinstance(value, (Const, Seq)) else dict([*m.entries(value).items(), (OPEN, value)])
 
 
 def _dictionary(m: Machine, node: ast.Dict) -> Value:

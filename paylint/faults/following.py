@@ -78,7 +78,7 @@ def _only_reads(sends: list[Send]) -> bool:
 def _carries(m: Machine, value: Value) -> bool:
     if isinstance(value, Callable):
         wraps_call = (
-            isinstance(value.function.node.body, ast.Call | ast.Await) and value.closure and not value.closure.side
+            isinstance(value.function.node.body, (ast.Call, ast.Await)) and value.closure and not value.closure.side
         )
         return value.carries or m.world.carries(value.function) or bool(wraps_call)
     if isinstance(value, Const):
@@ -87,7 +87,7 @@ def _carries(m: Machine, value: Value) -> bool:
     if isinstance(value, Thing) and value.arguments is None and value.owner is not None:
         profile = m.world.knowledge.profile_of(value.path) if value.library else None
         return value.name in m.world.carriers or bool(profile and (profile.match(value.path) or value.name == "post"))
-    return isinstance(value, Retried | Partial)
+    return isinstance(value, (Retried, Partial))
 
 
 def can_enter(m: Machine, function: Function, main: bool) -> bool:
@@ -158,7 +158,7 @@ def _still_matters(m: Machine, arguments: Arguments, tainted: bool, acts: bool) 
     if any(FAULT in value.origins for value in arguments.values()):
         return True
     is_caused = tainted or _is_because_of_fault(m)
-    return is_caused and (acts or isinstance(m.frame.statement, ast.Return | ast.Raise | ast.If))
+    return is_caused and (acts or isinstance(m.frame.statement, (ast.Return, ast.Raise, ast.If)))
 
 
 def _longest_for_result(m: Machine, node: Located) -> int:
@@ -212,7 +212,7 @@ def is_result_needed(m: Machine, node: Located) -> bool:
         # What is returned, raised, assigned or tested; not what is only passed on to something else.
         value = getattr(statement, "value", None) or getattr(statement, "exc", None)
         is_whole = node is value or node is getattr(value, "value", None)
-        is_tested = isinstance(statement, ast.If | ast.While) or isinstance(node, ast.Attribute)
+        is_tested = isinstance(statement, (ast.If, ast.While)) or isinstance(node, ast.Attribute)
         is_used = is_whole and not isinstance(statement, ast.Expr)
         return is_used or (is_tested and frame.side < 2 and not m.is_baseline)
     return frame.relevant is None and not isinstance(statement, ast.Expr)

@@ -60,7 +60,7 @@ def _forget_counters(m: Machine, node: Loop) -> None:
 
 def _assume_limits(m: Machine, node: ast.expr) -> None:
     """Give an unknown retry limit a value, so that tests of "is this the last attempt?" agree with the loop."""
-    if isinstance(node, ast.Name | ast.Attribute):
+    if isinstance(node, (ast.Name, ast.Attribute)):
         value = m.eval(node)
         if number(value) is None and any(isinstance(option, Thing) for option in options(value)):
             narrow(m, node, _ASSUMED_LIMIT)

@@ -227,7 +227,7 @@ class Machine(ABC):
         """The known string keys of a dictionary, or the attributes assigned to an object."""
         if isinstance(value, Either):
             return {key: entry for option in value.options for key, entry in self.entries(option).items()}
-        if isinstance(value, Table | Thing):
+        if isinstance(value, (Table, Thing)):
             return {key: entry for key, entry in self.slots(value.ident).items() if isinstance(key, str)}
         return {}
 
@@ -238,7 +238,7 @@ class Machine(ABC):
             found |= value.origins
             if not depth:
                 continue
-            if isinstance(value, Table | Thing):
+            if isinstance(value, (Table, Thing)):
                 if slots := self.slots(value.ident):
                     found |= self.deep_origins(slots.values(), depth - 1)
             elif isinstance(value, Seq):

@@ -60,7 +60,7 @@ def _key(m: Machine, callee: Callable, arguments: Arguments) -> Hashable:
     constants = [value for value in arguments.values() if isinstance(value, Const) and not value.origins]
     if callee.closure or m.frame.side > 1 or len(constants) < len(arguments.values()):
         return None
-    if FAULT in receiver.origins or isinstance(receiver, Table | Either):
+    if FAULT in receiver.origins or isinstance(receiver, (Table, Either)):
         return None
     owner = getattr(receiver, "ident", None), getattr(receiver, "cls", None), receiver.origins
     given = tuple((value.value, value.label) for value in constants), tuple(arguments.keywords)

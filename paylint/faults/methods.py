@@ -48,7 +48,7 @@ def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, no
     """A method of a string, a list, a dictionary or a reply."""
     if isinstance(receiver, Reply):
         return reply_method(m, receiver, name, node)
-    if name in ("get", "pop") and arguments.positional and isinstance(receiver, Table | Body):
+    if name in ("get", "pop") and arguments.positional and isinstance(receiver, (Table, Body)):
         return item(m, receiver, arguments.positional[0], node, arguments.get("default", 1) or NONE)
     if isinstance(receiver, Table):
         return _table_method(m, receiver, name, arguments, node)
@@ -61,7 +61,7 @@ def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, no
         if isinstance(node.func, ast.Attribute):
             narrow(m, node.func.value, sequence((*receiver.items, given[0]), exact))
         return NONE
-    if isinstance(receiver, Const | Text):
+    if isinstance(receiver, (Const, Text)):
         return _text_method(m, receiver, name, arguments, node)
     return unknown(m.deep_origins([receiver, *given]))
 

@@ -99,7 +99,7 @@ def _work_out(m: Machine, scope: Scope, name: str) -> Value:
     # `except ImportError: stripe = None` is not the case that matters.
     useful = [value for value in values if not is_none(value)]
     value = either(useful or values) if values else Thing(name, (scope, name))
-    if not isinstance(value, ModuleRef | ClassRef | Callable) and not isinstance(scope.bindings[name][0], ast.Import):
+    if not isinstance(value, (ModuleRef, ClassRef, Callable)) and not isinstance(scope.bindings[name][0], ast.Import):
         m.state.names[name] = m.world.cache[scope, name] = value
         for statement in scope.mutations.get(name, ()):
             m.state = m.run_from(m.state.copy(), [statement]) or m.state
@@ -108,10 +108,10 @@ def _work_out(m: Machine, scope: Scope, name: str) -> Value:
 
 
 def _bound_by(m: Machine, scope: Scope, statement: ast.stmt, name: str) -> Value | None:
-    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+    if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         child = scope.child(statement)
         return ClassRef(child) if isinstance(child, Class) else Callable(child)
-    if isinstance(statement, ast.Import | ast.ImportFrom):
+    if isinstance(statement, (ast.Import, ast.ImportFrom)):
         alias = next(each for each in statement.names if (each.asname or each.name.partition(".")[0]) == name)
         return imported(m, statement, alias)
     if isinstance(statement, ast.AnnAssign) and statement.value is None:

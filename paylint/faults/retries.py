@@ -73,6 +73,8 @@ def _retrier_of(m: Machine, decorator: Thing, keywords: set[str]) -> Retrier | N
     """By its import, or, for a queue whose application object is out of sight, by its keywords."""
     root = decorator.path.partition(".")[0]
     known = [retrier for retrier in m.world.knowledge.retriers if decorator.name in retrier.calls]
+    if not known:
+        return None
     queues = [retrier for retrier in known if retrier.is_task]
     imported = [retrier for retrier in known if root in retrier.imports]
     by_keyword = [retrier for retrier in queues if not keywords.isdisjoint(retrier.on)]

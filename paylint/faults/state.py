@@ -54,9 +54,9 @@ class State:
 def join(states: Iterable[State | None], static: Heap) -> State | None:
     """Paths on which the fault has not happened are dropped beside those on which it has."""
     live = [state for state in states if state]
+    if len(live) < 2:
+        return live[0] if live else None
     live = [state for state in live if state.faulted] or live
-    if not live:
-        return None
     joined = live[0]
     for other in live[1:]:
         joined = _join_two(joined, other, static)
@@ -85,6 +85,8 @@ def _join_two(first: State, second: State, static: Heap) -> State:
 def _differing(first: Mapping[Key, object], second: Mapping[Key, object]) -> list[Key]:
     """Both grew from one dictionary, so what neither changed is in the same position, and needs no lookup."""
     changed = list(map(is_not, first.values(), second.values()))
+    if len(first) == len(second) and True not in changed:
+        return []
     keys = [*compress(first, changed), *compress(second, changed)]
     keys += islice(first if len(first) > len(second) else second, len(changed), None)
     return list(dict.fromkeys(keys))

@@ -43,16 +43,16 @@ _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 def assign(m: Machine, target: ast.expr, value: Value) -> None:
     if isinstance(target, ast.Name):
         m.state.names[target.id] = value
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif isinstance(target, (ast.Tuple, ast.List)):
         for index, part in enumerate(target.elts):
             m.assign(part, either(_part(m, option, index, len(target.elts)) for option in options(value)))
     elif isinstance(target, ast.Starred):
         m.assign(target.value, value)
-    elif isinstance(target, ast.Attribute | ast.Subscript):
+    elif isinstance(target, (ast.Attribute, ast.Subscript)):
         owners = options(m.eval(target.value))
         key = Const(target.attr) if isinstance(target, ast.Attribute) else m.eval(target.slice)
         for owner in owners:
-            if isinstance(owner, Thing | Table | ClassRef):
+            if isinstance(owner, (Thing, Table, ClassRef)):
                 ident = owner.cls if isinstance(owner, ClassRef) else owner.ident
                 m.store(ident, {key.value if isinstance(key, Const) else OPEN: value})
         if m.effects and isinstance(key, Const) and isinstance(key.value, str):
@@ -71,7 +71,7 @@ def _part(m: Machine, value: Value, index: int, count: int) -> Value:
 def _assign(m: Machine, node: ast.Assign) -> None:
     value = m.chosen(m.eval(node.value))
     name = getattr(node.targets[0], "id", "")
-    if name.endswith("_url") and isinstance(value, Thing | Either) and not _is_address(text_of(value)):
+    if name.endswith("_url") and isinstance(value, (Thing, Either)) and not _is_address(text_of(value)):
         # `capture_url = link["href"]`: the variable is all that says what the address is for.
         value = Thing(name, (node, name), value.origins)
     for target in node.targets:
@@ -223,7 +223,7 @@ def _try_pattern(m: Machine, node: ast.expr, subject: Value, pattern: ast.patter
 def _matches(m: Machine, subject: Value, pattern: ast.pattern) -> bool | None:
     if isinstance(pattern, ast.MatchAs):
         return _matches(m, subject, pattern.pattern) if pattern.pattern else True
-    if isinstance(pattern, ast.MatchValue | ast.MatchSingleton):
+    if isinstance(pattern, (ast.MatchValue, ast.MatchSingleton)):
         wanted = m.eval(pattern.value) if isinstance(pattern, ast.MatchValue) else Const(pattern.value)
         return equal(m, subject, wanted)
     if isinstance(pattern, ast.MatchOr):

@@ -163,7 +163,7 @@ def _reads_own_records(m: Machine, callee: Thing) -> bool:
 def result_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Thing:
     name, vocabulary = callee.name, m.vocabulary
     origins = callee.origins | m.deep_origins(arguments.values(), 2)
-    model = next((each.cls for each in arguments.positional[:1] if isinstance(each, ClassRef | Thing)), None)
+    model = next((each.cls for each in arguments.positional[:1] if isinstance(each, (ClassRef, Thing))), None)
     cls = (callee.cls or model) if vocabulary.is_one("query_calls", name) else None
     # The same query gives the same row each time that it runs; anything else is made anew.
     ident = (node, "result") if not callee.library or cls else m.new_ident(node)

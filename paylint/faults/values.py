@@ -101,7 +101,7 @@ class Value:
 
     def changed(self: Self, **fields: object) -> Self:
         copy = object.__new__(type(self))
-        copy.__dict__.update(self.__dict__, **fields)
+        copy.__dict__ = self.__dict__ | fields
         return copy
 
     def tagged(self: Self, origins: AbstractSet[str | Origin]) -> Self:
@@ -286,10 +286,10 @@ def either(values: Iterable[Value]) -> Value:
 
 
 def _sameness(value: Value) -> Hashable:
+    if isinstance(value, (Thing, Table)):
+        return value.ident
     if isinstance(value, Const):
         return type(value.value), value.value, value.label
-    if isinstance(value, Thing | Table):
-        return value.ident
     if isinstance(value, Text):
         return Text, value.pattern
     if isinstance(value, ClassRef):
@@ -308,7 +308,7 @@ def constant(value: Value | None) -> object:
 
 def number(value: Value | None) -> float | None:
     found = constant(value)
-    return found if isinstance(found, int | float) and not isinstance(found, bool) else None
+    return found if isinstance(found, (int, float)) and not isinstance(found, bool) else None
 
 
 def text_of(value: Value | None) -> str:

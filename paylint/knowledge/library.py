@@ -73,6 +73,9 @@ class Knowledge:
         for profile in self.taught:
             reject_unknown_keys(profile.calls, ROLES, f"{where}: profiles.calls")
         self.profiles = [*self.taught, *built_in]
+        # The same paths are asked about in every run.
+        self.profile_of = cache(self._profile_of)
+        self.provider_named_in = cache(self._provider_named_in)
         self.by_name = {profile.name: profile for profile in built_in}
         self.by_import = {name: profile for profile in reversed(self.profiles) for name in profile.imports}
         self.unknown_provider = self.by_name["provider"]
@@ -85,12 +88,12 @@ class Knowledge:
         known = {name for profile in self.by_name.values() for name in profile.imports}
         return known | {name for retrier in self.retriers for name in retrier.imports} | {"django", "flask", "fastapi"}
 
-    def profile_of(self, path: str) -> Profile | None:
+    def _profile_of(self, path: str) -> Profile | None:
         """By the module that a dotted path starts with, or by a class where one module has two generations."""
         parts = path.replace("()", "").split(".", 3)
         return self.by_import.get(".".join(parts[:3])) or self.by_import.get(parts[0])
 
-    def provider_named_in(self, text: str) -> Profile | None:
+    def _provider_named_in(self, text: str) -> Profile | None:
         text = text.lower()
         return next((profile for profile in self.profiles if any(host in text for host in profile.hosts)), None)
 

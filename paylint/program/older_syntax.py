@@ -58,7 +58,7 @@ def _plain_string(node: cst.FormattedString | cst.TemplatedString) -> cst.CSTNod
 
 
 def _piece(part: cst.CSTNode) -> str:
-    if not isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+    if not isinstance(part, (cst.FormattedStringExpression, cst.TemplatedStringExpression)):
         return _code(part)
     code = _code(part.expression)
     return "{_}" if set(code) & set("'\"\\\n#{") else "{" + code + "}"

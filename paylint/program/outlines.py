@@ -162,7 +162,7 @@ def _outer_functions(tree: ast.Module) -> Iterator[tuple[ast.FunctionDef | ast.A
         body = pending.pop().body
         unconditional = set(body)
         for node in statements_in(body):
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
                 yield node, node not in unconditional
             elif isinstance(node, ast.ClassDef):
                 pending.append(node)

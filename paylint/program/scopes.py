@@ -51,7 +51,7 @@ def dotted(node: ast.AST | None) -> str:
             node = node.value
         elif isinstance(node, ast.Call):
             node = node.func
-        elif isinstance(node, ast.Subscript | ast.Await):
+        elif isinstance(node, (ast.Subscript, ast.Await)):
             node = node.value
         else:
             if isinstance(node, ast.Name):
@@ -135,9 +135,9 @@ class Scope:
 def _names_bound_by(statement: ast.stmt) -> Iterator[str]:
     if isinstance(statement, _DEFINITIONS):
         yield statement.name
-    elif isinstance(statement, ast.Import | ast.ImportFrom):
+    elif isinstance(statement, (ast.Import, ast.ImportFrom)):
         yield from (alias.asname or alias.name.partition(".")[0] for alias in statement.names)
-    elif isinstance(statement, ast.Assign | ast.AnnAssign):
+    elif isinstance(statement, (ast.Assign, ast.AnnAssign)):
         for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
             names = target.elts if isinstance(target, ast.Tuple) else [target]
             yield from (name.id for name in names if isinstance(name, ast.Name))
@@ -204,7 +204,7 @@ def _sets(method: "Function", name: str) -> bool:
 def assigned_by(statement: ast.stmt) -> list[ast.expr]:
     if isinstance(statement, ast.Assign):
         return [part for whole in statement.targets for part in getattr(whole, "elts", [whole])]
-    return [statement.target] if isinstance(statement, ast.AnnAssign | ast.AugAssign) else []
+    return [statement.target] if isinstance(statement, (ast.AnnAssign, ast.AugAssign)) else []
 
 
 class Function(Scope):

@@ -63,7 +63,7 @@ class Slicer:
                 continue
             last = node.end_lineno or node.lineno
             is_compound = False
-            if following and following.lineno <= last and not isinstance(node, ast.Expr | ast.Assign):
+            if following and following.lineno <= last and not isinstance(node, (ast.Expr, ast.Assign)):
                 is_compound, last = True, max(following.lineno - 1, node.lineno)
             text = "\n".join(each for each in source[node.lineno - 1 : last] if not each.lstrip().startswith("#"))
             found.append(Line(node, enclosing[-1] if enclosing else None, text, _changed_by(node)))
@@ -109,7 +109,7 @@ class Slicer:
 def calls_in_head(statement: ast.stmt) -> Iterator[ast.Call]:
     """The calls of a statement itself, without those of the statements in it."""
     for child in ast.iter_child_nodes(statement):
-        if isinstance(child, ast.expr | ast.withitem):
+        if isinstance(child, (ast.expr, ast.withitem)):
             yield from (node for node in ast.walk(child) if isinstance(node, ast.Call))
 
 
@@ -120,12 +120,12 @@ def _variable_of(node: ast.AST) -> str:
 
 
 def _changed_by(node: ast.stmt) -> tuple[str, ...]:
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return (node.name,)
     changed: list[ast.expr] = assigned_by(node)
-    if isinstance(node, ast.For | ast.AsyncFor):
+    if isinstance(node, (ast.For, ast.AsyncFor)):
         changed = getattr(node.target, "elts", [node.target])
-    elif isinstance(node, ast.With | ast.AsyncWith):
+    elif isinstance(node, (ast.With, ast.AsyncWith)):
         changed = [item.optional_vars for item in node.items if item.optional_vars]
     elif isinstance(node, ast.If) and isinstance(node.test, ast.NamedExpr):
         changed = [node.test.target]

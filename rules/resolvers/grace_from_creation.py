@@ -11,6 +11,8 @@ from paylint.faults.events import Kind, Note
 from paylint.findings import Finding
 from paylint.project import Project
 
+_AGE_TEST = re.compile(r"(?i)(?:creat|insert|added)\w*[\W_]{0,9}(?:lte?\b|[<>])|- *\w+\.(?:date_)?creat")
+
 
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
@@ -29,11 +31,8 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _may_test_age(call: ProviderCall) -> bool:
-    return any(
-        re.search(r"(?i)(?:creat|insert|added)\w*[\W_]{0,9}(?:lte?\b|[<>])|- *\w+\.(?:date_)?creat", function.source)
-        for flow in call.flows
-        for function in flow.functions
-    )
+    functions = {function for flow in call.flows for function in flow.functions}
+    return any(_AGE_TEST.search(function.source) for function in functions)
 
 
 def _attempted_again(code: Code) -> Note | None:
