@@ -11,6 +11,7 @@ from paylint.faults.relevance import relevant_statements
 from paylint.faults.state import Frame, Slots
 from paylint.faults.values import (
     CONFIG,
+    FAULT,
     NONE,
     OPEN,
     PARAMETER,
@@ -21,6 +22,7 @@ from paylint.faults.values import (
     Thing,
     Value,
     either,
+    options,
     origins_of,
 )
 from paylint.program.scopes import Function, Located, dotted
@@ -83,7 +85,15 @@ def invoke(
         provides = len(frame.yielded) == 1 and function.name.startswith("get_")
         return frame.yielded[0] if provides else Seq(tuple(frame.yielded), False)
     value = either(value for state, value in results if state.faulted == m.state.faulted)
+    if side and m.state.faulted and _is_read_from_fault(arguments, value):
+        value = value.tagged({FAULT})
     return as_returned_by(m, function, value) if isinstance(value, Thing) and side < 2 else value
+
+
+def _is_read_from_fault(arguments: Arguments, result: Value) -> bool:
+    """A helper collects the error's codes, so a test of the collection is a test of the error."""
+    is_collection = any(isinstance(each, Seq) for each in options(result))
+    return is_collection and any(FAULT in each.origins for each in arguments.values())
 
 
 def as_returned_by(m: Machine, function: Function, thing: Thing) -> Thing:
