@@ -54,8 +54,10 @@ def relevant_statements(m: Machine, frame: Frame, arguments: Arguments) -> Slice
 
 def _may_be_called(value: object) -> bool:
     """A function is passed in, or a method's name, so the call that matters cannot be told by its words."""
-    is_method = isinstance(value, Thing) and value.owner is not None and value.arguments is None and "_" in value.name
-    return isinstance(value, (Callable, Partial)) or is_method or (isinstance(value, Const) and "_" in str(value.value))
+    if isinstance(value, Thing):
+        is_attribute = value.owner is not None and value.arguments is None
+        return is_attribute and ("_" in value.name or value.library)
+    return isinstance(value, (Callable, Partial)) or (isinstance(value, Const) and "_" in str(value.value))
 
 
 def _gives_result(node: ast.stmt, text: str) -> bool:
