@@ -5,7 +5,7 @@ import ast
 from paylint.faults.events import ErrorClass
 from paylint.faults.machine import Machine
 from paylint.faults.names import value_in, variable
-from paylint.faults.values import ClassRef, Const, Either, Seq, Symbol, Thing, Value, options, unknown
+from paylint.faults.values import CONFIG, ClassRef, Const, Either, Seq, Symbol, Thing, Value, options, unknown
 from paylint.program.scopes import Class, Scope, dotted
 
 _TYPING_WRAPPERS = ("Optional", "Annotated", "Final", "ClassVar", "Mapped", "Union")
@@ -50,6 +50,10 @@ def defining_class(m: Machine, cls: Class, name: str, after: Class | None = None
 
 def class_variable(m: Machine, owner: Class, name: str) -> Value:
     value = variable(m, owner, name) or unknown()
+    if isinstance(value, Const) and any(base.endswith("BaseSettings") for base in bases(m, owner)[1]):
+        # Pydantic fills these from the environment, so an empty default says nothing.
+        is_empty = value.value in (None, "")
+        return Thing(f"settings.{name}", (owner, name), frozenset({CONFIG})) if is_empty else value.tagged({CONFIG})
     if not is_enum(m, owner) or isinstance(owner.bindings[name][0], ast.FunctionDef) or isinstance(value, ClassRef):
         return value
     stored = value.items[0] if isinstance(value, Seq) and value.items else value
