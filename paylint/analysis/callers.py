@@ -62,4 +62,5 @@ def _through_variable(world: World, module: Scope, name: str) -> Iterator[Functi
 
 def _users(world: World, name: str) -> Iterator[Function]:
     world.leads.add(name)
-    return (scope for scope in world.program.scopes_naming(name) if isinstance(scope, Function))
+    scopes = world.remembered((name, "<users>"), lambda: world.program.scopes_naming(name))
+    return (scope for scope in scopes if isinstance(scope, Function))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from paylint.analysis.callers import possible_callers
 from paylint.analysis.sieve import Sieve
@@ -25,6 +25,7 @@ class Discovery:
         self.sends = world.sends
         self._sieve = Sieve(world.knowledge)
         world.may_send = self._sieve.may_send
+        self._speaks_of_money = cache(self._has_money_fragment)
         # Also the sends that this function's arguments show to be harmless.
         self.reached: dict[Function, list[tuple[Link, ...]]] = {}
         self.unfinished: set[Function] = set()
@@ -132,7 +133,7 @@ class Discovery:
     def _money_set(self) -> set[str]:
         return set(self.money_files)
 
-    def _speaks_of_money(self, function: Function) -> bool:
+    def _has_money_fragment(self, function: Function) -> bool:
         text = f"{function.module.path} {function.qualname} {function.source}".lower()
         return any(fragment in text for fragment in self._fragments)
 
