@@ -38,7 +38,8 @@ ERROR_MODULES = {
     "urllib3": "urllib3.exceptions",
     "YooKassa": "yookassa.domain.exceptions",
 }
-WITH_ERRORS = [profile.name for profile in KNOWLEDGE.profiles if profile.errors]
+# Odoo cannot be installed from PyPI.
+WITH_ERRORS = [profile.name for profile in KNOWLEDGE.profiles if profile.errors and profile.name != "Odoo"]
 # Two generations of one package cannot be installed together.
 WITH_CALLS = [each.name for each in KNOWLEDGE.profiles if each.calls and "square_legacy" not in each.imports]
 # Calls of earlier releases, which projects still pin.
