@@ -76,7 +76,8 @@ def _is_handler(vocabulary: Vocabulary, function: Function) -> bool:
         return False
     if is_receiver(function):
         declared = " ".join(map(ast.unparse, function.decorators))
-        return "_save" not in declared and bool(re.search(rf"ipn|webhook|djstripe|{_EVENT_TYPE}", declared))
+        names_source = any(fragment in declared for fragment in vocabulary.lists["receiver_fragments"])
+        return "_save" not in declared and (names_source or bool(re.search(_EVENT_TYPE, declared)))
     if vocabulary.starts_with("sending_verbs", name) or _SERVES_BROWSER.search(function.source):
         return False
     is_named_to_process = vocabulary.starts_with("processing_verbs", name)
