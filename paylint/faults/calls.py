@@ -103,7 +103,7 @@ def _operands(m: Machine, first: ast.expr, node: ast.Call) -> tuple[Value, Argum
     plan = m.plan
     if not (plan and m.frame.on_path and not m.target and plan.path[m.frame.depth + 1].site.node is node):
         return m.eval(first), _arguments(m, node)
-    if not plan.rehearsed or m.frame.depth not in plan.operands:
+    if m.frame.depth >= plan.rehearsed or m.frame.depth not in plan.operands:
         operands = m.eval(first), _arguments(m, node)
         plan.operands[m.frame.depth] = (*operands, m.snapshot())
     value, arguments, snapshot = plan.operands[m.frame.depth]

@@ -29,6 +29,8 @@ _STATEMENTS: dict[type, Action[[Machine, Any], None]] = {
     ast.AsyncFor: run_for,
     ast.While: run_while,
 }
+# Each new plan looks at this many earlier ones from its entry point, so that the work does not grow with their square.
+_PLANS_COMPARED = 20
 
 
 class Interpreter(Machine):
@@ -39,8 +41,9 @@ class Interpreter(Machine):
     def execute(self, body: Sequence[ast.stmt]) -> None:
         frame = self.frame
         before_fault = self.plan if frame.on_path and not self.target else None
+        rehearsing = before_fault if before_fault and frame.depth >= before_fault.rehearsed else None
         saved = before_fault.snapshots.get((frame.depth, body[0])) if before_fault and body else None
-        if saved and before_fault and before_fault.rehearsed:
+        if saved and not rehearsing:
             self.restore(saved[1])
             body = body[body.index(saved[0]) :]
         kept = frame.relevant.kept if frame.relevant and not frame.on_path else None
@@ -50,8 +53,8 @@ class Interpreter(Machine):
             self.steps += 1
             if self.steps > MAX_STEPS:
                 raise TooLong
-            if before_fault and not before_fault.rehearsed and self.leads_to_target([statement]):
-                before_fault.snapshots[frame.depth, body[0]] = (statement, self.snapshot())
+            if rehearsing and self.leads_to_target([statement]):
+                rehearsing.snapshots[frame.depth, body[0]] = (statement, self.snapshot())
             frame.statement = statement
             run = _STATEMENTS.get(type(statement))
             if run and before_fault and not self.target and self._precedes_target(statement, body):
@@ -121,8 +124,14 @@ def survey(world: World, function: Function, effects: bool = True, given: dict[s
 
 def inject(world: World, function: Function, plan: Plan, injection: Injection) -> Run:
     """The paths through a function on which the planned send meets a fault."""
+    is_first = plan.rehearsed < len(plan.path)
+    earlier = world.plans.setdefault(plan.path[0], [])
+    if is_first:
+        plan.take_over(earlier[-_PLANS_COMPARED:])
     run = _run(Interpreter(world, function, plan, injection), function, {})
-    plan.rehearsed = True
+    plan.rehearsed = len(plan.path)
+    if is_first and run.target:
+        earlier.append(plan)
     return run
 
 

@@ -62,6 +62,8 @@ class World:
     handled: dict[Site, list[ErrorClass]] = field(default_factory=dict)
     # The functions whose sends depend on the arguments of their calls.
     beyond_a_glance: set[Function] = field(default_factory=set)
+    # The plans that have reached their send, by their entry point.
+    plans: "dict[Link, list[Plan]]" = field(default_factory=dict)
     # Objects made at import time or by `__init__`, under every run's own heap.
     static: Heap = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
@@ -102,8 +104,23 @@ class Plan:
     # Up to the send every fault's run is the same, so later ones start from the first one's states.
     snapshots: dict[tuple[int, ast.stmt], tuple[ast.stmt, Snapshot]] = field(default_factory=dict)
     operands: dict[int, tuple[Value, Arguments, Snapshot]] = field(default_factory=dict)
-    rehearsed: bool = False
+    # How many frames, from the entry point's on, have been run up to their planned call.
+    rehearsed: int = 0
     family: object = field(default_factory=object)
+
+    def take_over(self, others: "Iterable[Plan]") -> None:
+        """Start from the states of the plan that goes the same way for longest."""
+        other = max(others, key=self._frames_shared_with, default=None)
+        if other and (shared := self._frames_shared_with(other)):
+            self.snapshots = {key: saved for key, saved in other.snapshots.items() if key[0] < shared}
+            self.operands = {depth: saved for depth, saved in other.operands.items() if depth < shared}
+            self.rehearsed, self.family = shared, other.family
+
+    def _frames_shared_with(self, other: "Plan") -> int:
+        for depth, (mine, theirs) in enumerate(zip(self.path[1:], other.path[1:], strict=False)):
+            if mine != theirs:
+                return depth + (mine.site == theirs.site)
+        return 0
 
 
 @dataclass

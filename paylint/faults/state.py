@@ -1,18 +1,17 @@
 """The state of a run at one point, and how two states become one where paths meet."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import compress, islice
+from itertools import compress, count, islice
 from operator import is_not
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from paylint.faults.events import Event, Guard, Link, Note
 from paylint.faults.values import CONFIG, Thing, Value, either
 from paylint.program.scopes import Located, Scope, Site
 from paylint.program.slices import Slice
 
-Key = TypeVar("Key")
 Slots = dict[Hashable, Value]
 Heap = dict[Hashable, Slots]
 # In the slots of a dictionary, so that a key set on one path only is told from an attribute.
@@ -64,11 +63,9 @@ def join(states: Iterable[State | None], static: Heap) -> State | None:
 
 
 def _join_two(first: State, second: State, static: Heap) -> State:
-    names = {**second.names, **first.names}
-    for name in _differing(first.names, second.names):
-        mine, theirs = first.names.get(name), second.names.get(name)
-        if mine and theirs and mine is not theirs:
-            names[name] = either((mine, theirs))
+    names = first.names | second.names
+    for name in compress(first.names, map(is_not, first.names.values(), names.values())):
+        names[name] = either((first.names[name], names[name]))
     return State(
         names,
         first.heap if first.heap is second.heap else _join_heaps(first.heap, second.heap, static),
@@ -82,8 +79,8 @@ def _join_two(first: State, second: State, static: Heap) -> State:
     )
 
 
-def _differing(first: Mapping[Key, object], second: Mapping[Key, object]) -> list[Key]:
-    """Both grew from one dictionary, so what neither changed is in the same position, and needs no lookup."""
+def _differing(first: Heap, second: Heap) -> list[Hashable]:
+    """Both grew from one heap, so what neither changed is in the same position, and needs no lookup."""
     changed = list(map(is_not, first.values(), second.values()))
     if len(first) == len(second) and True not in changed:
         return []
@@ -93,10 +90,12 @@ def _differing(first: Mapping[Key, object], second: Mapping[Key, object]) -> lis
 
 
 def _shared_guards(first: tuple[Guard, ...], second: tuple[Guard, ...]) -> tuple[Guard, ...]:
-    if first is second:
+    # Both grew from one tuple, so only their ends need to be compared.
+    start = next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
+    if start == len(first):
         return first
-    theirs = {(guard.site.node, guard.holds) for guard in second}
-    return tuple(guard for guard in first if (guard.site.node, guard.holds) in theirs)
+    theirs = {(guard.site.node, guard.holds) for guard in second[start:]}
+    return first[:start] + tuple([guard for guard in first[start:] if (guard.site.node, guard.holds) in theirs])
 
 
 def _union(first: tuple[Event, ...], second: tuple[Event, ...]) -> tuple[Event, ...]:

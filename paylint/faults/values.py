@@ -271,12 +271,13 @@ def either(values: Iterable[Value]) -> Value:
         return given[0]
     distinct: dict[Hashable, Value] = {}
     for value in given:
-        for option in options(value):
-            key = _sameness(option)
-            known = distinct.get(key)
-            if isinstance(known, Thing) and isinstance(option, Thing) and known.truthy != option.truthy:
-                known = known.changed(truthy=None)
-            distinct[key] = known.tagged(option.origins) if known else option
+        for option in value.options if type(value) is Either else (value,):
+            key = option.ident if type(option) is Thing else _sameness(option)
+            known = distinct.setdefault(key, option)
+            if known is not option:
+                if isinstance(known, Thing) and isinstance(option, Thing) and known.truthy != option.truthy:
+                    known = known.changed(truthy=None)
+                distinct[key] = known.tagged(option.origins)
     found = tuple(distinct.values())
     if len(found) == 1:
         return found[0]
@@ -286,10 +287,10 @@ def either(values: Iterable[Value]) -> Value:
 
 
 def _sameness(value: Value) -> Hashable:
-    if isinstance(value, (Thing, Table)):
-        return value.ident
     if isinstance(value, Const):
         return type(value.value), value.value, value.label
+    if isinstance(value, Table):
+        return value.ident
     if isinstance(value, Text):
         return Text, value.pattern
     if isinstance(value, ClassRef):
