@@ -1,78 +1,113 @@
-"""A filter that rewrites Python 3.11 to 3.14 syntax as 3.10, keeping every statement on its line.
+"""Rewrites Python 3.11 to 3.14 syntax as 3.10, keeping every statement on its line.
 
-Run as a script by `parsing`, with further folders that libcst may be installed in as its arguments.
+It goes through the text once and parses nothing, so `ast` has the last word on whether the result is Python.
 """
 
-import ast
-import sys
+import re
+from collections.abc import Iterator
+from keyword import iskeyword
 
-if __name__ == "__main__":
-    sys.path += sys.argv[1:]
-
-import libcst as cst
-
-
-class OlderSyntax(cst.CSTTransformer):
-    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
-        return _rewrite(updated_node)  # type: ignore[return-value]
-
-
-def _rewrite(node: cst.CSTNode) -> cst.CSTNode:
-    match node:
-        case cst.FunctionDef(type_parameters=cst.TypeParameters() as dropped):
-            first = cst.ParenthesizedWhitespace(empty_lines=[cst.EmptyLine()] * (_breaks(dropped) - 1))
-            kept = {"whitespace_before_params": first} if _breaks(dropped) else {}
-            return node.with_changes(type_parameters=None, **kept)
-        case cst.ClassDef(type_parameters=cst.TypeParameters() as dropped):
-            continued = cst.SimpleWhitespace("\\\n" * _breaks(dropped))
-            return node.with_changes(type_parameters=None, whitespace_after_name=continued)
-        case cst.TypeAlias():
-            continued = cst.SimpleWhitespace("\\\n" * (_breaks(node) - _breaks(node.value)))
-            return cst.Assign([cst.AssignTarget(node.name, continued)], node.value, node.semicolon)
-        case cst.ExceptHandler(type=cst.Tuple(lpar=()) as classes):
-            return node.with_changes(type=classes.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()]))
-        case cst.TryStar():
-            handlers = [
-                _rewrite(cst.ExceptHandler(old.body, old.type, old.name, old.leading_lines)) for old in node.handlers
-            ]
-            return cst.Try(node.body, handlers, node.orelse, node.finalbody, node.leading_lines)  # type: ignore[arg-type]
-        case cst.Index(star="*"):
-            return node.with_changes(star=None, whitespace_after_star=None)
-        case cst.Param(annotation=cst.Annotation(annotation=cst.StarredElement())):
-            return node.with_changes(annotation=None)
-        case cst.FormattedString() | cst.TemplatedString():
-            return _plain_string(node)
-    return node
+_STRING_START = r"""(?:(?<!\w)(?P<prefix>[rRbBuUfFtT]{1,2}))?(?P<quote>\"\"\"|'''|"|')"""
+_NAMES = r"[\w.]+(?:[ \t]*,[ \t]*[\w.]+)+"
+_TOKEN = re.compile(
+    rf"{_STRING_START}|(?P<comment>#.*)"
+    r"|(?P<generic>\b(?:def|class)[ \t]+\w+[ \t]*)(?=\[)"
+    r"|\btype[ \t]+(?!(?:in|if|is|or|and|not|else)\b)(?P<alias>\w+)[ \t]*(?=[\[=])"
+    rf"|\bexcept\b(?P<star>[ \t]*\*)?(?:[ \t]*(?P<classes>{_NAMES}),?(?=[ \t]*:))?"
+    r"|(?:(?<!\w)(?P<owner>\w+)|(?<=[\])])(?P<result>))\[|[\[\](){}]"
+    r"|(?P<unpacked>(?<=[\[,:])\s*\*)(?!\*)"
+)
+_IN_BRACKETS = re.compile(rf"{_STRING_START}|#.*|[\[\](){{}}]|![rsa]\b|:")
+_IN_TEXT = re.compile(r"""\\N\{[\w -]*\}|\\[^{}]|\{\{|\{|\}|["']""")
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
+_SUBSCRIPT = "subscript"
 
 
-def _plain_string(node: cst.FormattedString | cst.TemplatedString) -> cst.CSTNode:
-    """The same string if this interpreter reads it; else one whose holes keep only their names."""
-    try:
-        ast.parse(f"({_code(node)})")
-    except SyntaxError:
-        pieces = "".join(_piece(part) for part in node.parts)
-        padding = "\\\n" * (_breaks(node) - pieces.count("\n"))
-        text = cst.FormattedStringText(pieces + padding)
-        return cst.FormattedString([text], start=f"f{node.end}", end=node.end, lpar=node.lpar, rpar=node.rpar)
-    return node
+def in_older_syntax(text: str) -> str:
+    pieces: list[str] = []
+    brackets: list[str] = []
+    position = 0
+    while token := _TOKEN.search(text, position):
+        rewritten, end = _rewritten(text, token, brackets)
+        pieces += [text[position : token.start()], rewritten]
+        position = end
+    return "".join([*pieces, text[position:]])
 
 
-def _piece(part: cst.CSTNode) -> str:
-    if not isinstance(part, (cst.FormattedStringExpression, cst.TemplatedStringExpression)):
-        return _code(part)
-    code = _code(part.expression)
-    return "{_}" if set(code) & set("'\"\\\n#{") else "{" + code + "}"
+def _rewritten(text: str, token: re.Match[str], brackets: list[str]) -> tuple[str, int]:
+    """What stands for a token and all that belongs to it, and where that ends. `brackets` are those that are open."""
+    written, end = token[0], token.end()
+    if token["quote"]:
+        return _older_string(text, token)
+    if token["generic"] or token["alias"]:
+        end = _end_of_brackets(text, end + 1) if text[end] == "[" else end
+        kept = token["generic"] or token["alias"].ljust(len(written))
+        return kept + re.sub(r"[^\n]", " ", text[token.end() : end]).replace("\n", "\\\n"), end
+    if token["classes"]:
+        return f"except({token['classes']})", end
+    if token["star"]:
+        return written.replace("*", " "), end
+    if token["unpacked"]:
+        is_annotation = text[token.start() - 1] == ":" and brackets[-1:] == ["("]
+        return written.replace("*", " ") if is_annotation or brackets[-1:] == [_SUBSCRIPT] else written, end
+    if written in _CLOSING:
+        del brackets[-1:]
+    elif not token["comment"] and written.endswith(_OPENING):
+        is_subscript = token["result"] is not None or (token["owner"] and not iskeyword(token["owner"]))
+        brackets.append(_SUBSCRIPT if is_subscript else written[-1])
+    return written, end
 
 
-def _code(node: cst.CSTNode) -> str:
-    return cst.Module([]).code_for_node(node)
+def _older_string(text: str, start: re.Match[str]) -> tuple[str, int]:
+    """A formatted or template string has no conversions or formats, and nothing in its holes that 3.10 refuses."""
+    quote, prefix = start["quote"], (start["prefix"] or "").lower().replace("t", "f")
+    pieces, position = [], start.end()
+    for opening, code_end, end in _holes(text, start):
+        pieces += [text[position:opening], _older_hole(text[opening + 1 : code_end], quote[0]) if code_end else ""]
+        position = end
+    body = "".join(pieces)
+    padding = "\\\n" * (text.count("\n", start.start(), position) - body.count("\n"))
+    return f"{prefix}{quote}{body}{padding}{quote}", position
 
 
-def _breaks(node: cst.CSTNode) -> int:
-    return _code(node).count("\n")
+def _older_hole(code: str, quote: str) -> str:
+    other = "'" if quote == '"' else '"'
+    if set(code) & set("\\\n#{") or (quote in code and other in code):
+        return "{_}"
+    return "{" + code.replace(quote, other) + "}"
 
 
-if __name__ == "__main__":
-    # libcst's own check of adjacent strings fails on template strings.
-    cst.ConcatenatedString._validate = lambda self: None  # type: ignore[method-assign]
-    sys.stdout.buffer.write(cst.parse_module(sys.stdin.buffer.read().decode()).visit(OlderSyntax()).code.encode())
+def _holes(text: str, start: re.Match[str]) -> Iterator[tuple[int, int, int]]:
+    """Where each hole of a string opens, its code ends, and it ends. Last comes the closing quote, with no code."""
+    quote, has_holes = start["quote"], not {"f", "t"}.isdisjoint((start["prefix"] or "").lower())
+    position = start.end()
+    while mark := _IN_TEXT.search(text, position):
+        position = mark.end()
+        if text.startswith(quote, mark.start()):
+            yield mark.start(), 0, mark.start() + len(quote)
+            return
+        if has_holes and mark[0] == "{":
+            code_end, position = _ends_of_hole(text, position)
+            yield mark.start(), code_end, position
+    raise SyntaxError("a string is never closed")
+
+
+def _ends_of_hole(text: str, position: int) -> tuple[int, int]:
+    """Where its code ends, and where it does."""
+    code_end = position = _end_of_brackets(text, position, also_at=("!", ":")) - 1
+    while mark := _IN_TEXT.search(text, position):
+        if mark[0] == "}":
+            return code_end, mark.end()
+        position = _ends_of_hole(text, mark.start() + 1)[1] if mark[0][0] == "{" else mark.end()
+    raise SyntaxError("a hole in a string is never closed")
+
+
+def _end_of_brackets(text: str, position: int, also_at: tuple[str, ...] = ()) -> int:
+    """From inside brackets, to just after the one that closes them."""
+    depth = 0
+    while token := _IN_BRACKETS.search(text, position):
+        position = [*_holes(text, token)][-1][2] if token["quote"] else token.end()
+        if not depth and token[0].startswith((*_CLOSING, *also_at)):
+            return token.start() + 1
+        depth += (token[0] in _OPENING) - (token[0] in _CLOSING)
+    raise SyntaxError("a bracket is never closed")

@@ -1,14 +1,12 @@
 """Bytes in, syntax tree out."""
 
 import ast
-import subprocess
-import sys
 import warnings
 from importlib.util import decode_source
-from pathlib import Path
+
+from paylint.program.older_syntax import in_older_syntax
 
 MAX_LINE_LENGTH = 200_000
-_REWRITE_SECONDS = 60
 
 
 class Unparsable(Exception):
@@ -41,8 +39,8 @@ def parse_text(text: str) -> ast.Module:
     except SyntaxError as error:
         refusal = Unparsable(f"syntax error on line {error.lineno}: {error.msg}")
     try:
-        return parse_as_written(_in_older_syntax(text))
-    except (SyntaxError, subprocess.SubprocessError):
+        return parse_as_written(in_older_syntax(text))
+    except (SyntaxError, RecursionError):
         raise refusal from None
 
 
@@ -53,11 +51,3 @@ def parse_as_written(text: str) -> ast.Module:
             return ast.parse(text)
         except (RecursionError, MemoryError):
             raise Unparsable("nested more deeply than Python itself can parse") from None
-
-
-def _in_older_syntax(text: str) -> str:
-    # A process of its own, because libcst's parser can crash. `-I` keeps the checked project off its import path.
-    installed = [folder for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")]
-    command = [sys.executable, "-I", str(Path(__file__).with_name("older_syntax.py")), *installed]
-    done = subprocess.run(command, input=text.encode(), capture_output=True, check=True, timeout=_REWRITE_SECONDS)
-    return done.stdout.decode()

@@ -4,6 +4,7 @@ import sys
 import pytest
 from support.projects import GATEWAY, Scratch
 
+from paylint.program.older_syntax import in_older_syntax
 from paylint.program.parsing import Unparsable, parse
 
 NEWER = [
@@ -40,6 +41,32 @@ def test_newer_syntax_is_read_and_keeps_its_lines(code):
 def test_a_string_keeps_the_names_in_its_holes():
     tree, _ = parse(b'key = t"pay-{order.id}"')
     assert ast.unparse(tree.body[0].value.values[1].value) == "order.id"
+
+
+def test_a_hole_keeps_a_key_in_the_quotes_of_its_string():
+    tree, _ = parse(b'key = f"pay-{order["id"]!s:>{width}}"')
+    assert ast.unparse(tree.body[0].value.values[1].value) == "order['id']"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a = [b, *c]; d = {e: f(*g, **h)}; i = j[k * 2, ...]",
+        "for type in [a]: b = type if[c] else type",
+        "def a(b, *c, **d): return[*c]",
+        r'''a = "type B[T] = {"; b = r"\\" # except A, B: [ it's''',
+        r'''a = f"{{b}} {c[1:2]} \N{EM DASH} {d != e}" rf'\{f}' ''',
+        'a = """ "" \\""" {\nclass B[T]: """',
+    ],
+)
+def test_older_syntax_beside_newer_keeps_its_meaning(code):
+    assert ast.dump(ast.parse(in_older_syntax(code))) == ast.dump(ast.parse(code))
+
+
+@pytest.mark.parametrize("code", ['a = f"{' * 5_000, "class A[" * 50_000, "a = '", 'a = t"{b:'])
+def test_newer_syntax_that_never_ends_is_refused(code):
+    with pytest.raises(Unparsable):
+        parse(code.replace("[", "[\n").encode())
 
 
 def test_python_2_is_refused_with_its_line():
