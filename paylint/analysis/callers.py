@@ -10,6 +10,8 @@ from paylint.program.scopes import Function, Module, Scope
 
 # A name that is in more files than this is a convention, shared by functions that have nothing to do with each other.
 WIDESPREAD = 50
+# Up to this many files are all looked into, which costs less than a caller that is missed.
+_FEW = 12
 
 
 def possible_callers(world: World, function: Function, within: Collection[str] | None = None) -> Iterator[Function]:
@@ -47,7 +49,31 @@ def _near(world: World, function: Function, files: list[str]) -> list[str]:
     folder = function.module.path.rpartition("/")[0]
     if function.owner is None and folder:
         naming &= set(world.program.files_naming(folder.rpartition("/")[2]))
-    return [path for path in files if path in naming or (path.startswith(f"{folder}/") if folder else "/" not in path)]
+    near = [path for path in files if path in naming or (path.startswith(f"{folder}/") if folder else "/" not in path)]
+    return _able_to_mean(world, function, near) if len(near) > _FEW else near
+
+
+def _able_to_mean(world: World, function: Function, files: list[str]) -> list[str]:
+    """Of many files, those that import the function's module, name its class, or call it on what is named after it."""
+    *packages, module = map(re.escape, function.module.name.split("."))
+    patterns = [rf"import [\w.]*\b{module}\b", rf"from \.+{module} import"]
+    patterns += [rf"{package}(?:\.{module}\b| import \(?[\w\s,]*\b{module}\b)" for package in packages[-1:]]
+    found = {function.module.path}
+    if function.owner:
+        found.update(world.program.files_naming(function.owner.name))
+        patterns.append(rf"{'_?'.join(_telling_words(function.owner.name))}s?(?:_\w+)?(?:\(\))?\.{function.name}\(")
+    for pattern in patterns:
+        found.update(_matching(world, pattern, tuple(files)))
+    return [path for path in files if path in found]
+
+
+def _matching(world: World, pattern: str, files: tuple[str, ...]) -> list[str]:
+    return world.remembered((pattern, files), lambda: world.program.searcher.matching(pattern, (), files))
+
+
+def _telling_words(class_name: str) -> list[str]:
+    """`OrderService` is kept in `order_service`, `orders` or `order_api`."""
+    return [word.removesuffix("s") for word in words(class_name)[:-1] or words(class_name)][-2:]
 
 
 def _through_variable(world: World, module: Scope, name: str) -> Iterator[Function]:

@@ -87,15 +87,15 @@ def _evaluate_call(m: Machine, node: ast.Call) -> Value:
         return NONE
     receiver, arguments = _operands(m, function.value, node)
     receivers = present(receiver)
-
-    def call_on(receiver: Value) -> Value:
-        if isinstance(receiver, _HAVE_METHODS) and not is_none(receiver):
-            return call_method(m, receiver, function.attr, arguments, node)
-        return m.call(attribute(m, receiver, function.attr, function), arguments, node)
-
     if len(receivers) == 1:
-        return call_on(receivers[0])
-    return m.for_each(receivers, call_on)
+        return _call_on(m, function, arguments, node, receivers[0])
+    return m.for_each(receivers, partial(_call_on, m, function, arguments, node))
+
+
+def _call_on(m: Machine, method: ast.Attribute, arguments: Arguments, node: ast.Call, receiver: Value) -> Value:
+    if isinstance(receiver, _HAVE_METHODS) and not is_none(receiver):
+        return call_method(m, receiver, method.attr, arguments, node)
+    return m.call(attribute(m, receiver, method.attr, method), arguments, node)
 
 
 def _operands(m: Machine, first: ast.expr, node: ast.Call) -> tuple[Value, Arguments]:
@@ -127,7 +127,7 @@ def _wait_for(m: Machine, node: ast.Call) -> Value:
 
 
 def _arguments(m: Machine, node: ast.Call) -> Arguments:
-    arguments = Arguments()
+    arguments = Arguments([], {})
     for argument in node.args:
         value = m.eval(argument)
         if not isinstance(argument, ast.Starred):

@@ -192,7 +192,7 @@ def _text_contains(m: Machine, text: Const | Text, sought: str) -> bool | None:
         return None
     if _names_the_fault(m, sought):
         return True
-    return None if any(phrase in sought.lower() for phrase in m.vocabulary.lists["transport_phrases"]) else False
+    return None if m.vocabulary.quotes("transport_phrases", sought) else False
 
 
 def _condition(m: Machine, node: ast.Compare, op: ast.cmpop, left: Value, right: Value) -> Condition | None:

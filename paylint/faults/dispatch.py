@@ -15,16 +15,19 @@ MAX_IMPLEMENTATIONS = 24
 def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> list[Callable]:
     """The methods that lead to a provider and that a call by this name, with these arguments, can reach."""
     name = callee.name
-    known = [function for function in m.world.carriers.get(name, ()) if function.owner and fits(function, arguments)]
-    if not known or callee.owner is None or name.startswith("__") or callee.owner.name == "objects":
+    if name not in m.world.carriers or callee.owner is None or name.startswith("__") or callee.owner.name == "objects":
         return []
+    known = [function for function in m.world.carriers[name] if function.owner and fits(function, arguments)]
     written = dotted(node.func) if isinstance(node, ast.Call) else ""
     receiver = f"{written.rpartition('.')[0].rpartition('.')[2]} {callee.owner.name}"
     if callee.owner.cls:
         return [_bound(each, callee.owner) for each in known if _is_related(m, each, callee.owner.cls)][
             :MAX_IMPLEMENTATIONS
         ]
-    named = [function for function in known if _names_class(m, receiver, function)]
+    named = m.world.remembered(
+        (m.frame.scope.module, "<named>", receiver, *known),
+        lambda: [function for function in known if _names_class(m, receiver, function)],
+    )
     is_private = name.startswith("_") and len(known) == 1
     distinctive = is_private or (not m.vocabulary.is_one("common_methods", name) and len(words(name)) > 1)
     on_provider = any(
@@ -62,7 +65,8 @@ def _meant_here(m: Machine, candidates: list[Function], written: str) -> list[Fu
 
 def _is_related(m: Machine, function: Function, cls: Class) -> bool:
     assert function.owner
-    is_protocol = any(base.endswith("Protocol") for base in bases(m, cls)[1])
+    # A class that only inherits from a protocol is an implementation, and stands for no other.
+    is_protocol = any(dotted(base).rpartition(".")[2] == "Protocol" for base in cls.node.bases)
     return is_protocol or cls in bases(m, function.owner)[0]
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from paylint.faults.classes import is_model
 from paylint.faults.conditions import outcome_of
@@ -25,7 +26,7 @@ from paylint.faults.values import (
     text_of,
 )
 from paylint.faults.verdicts import Verdict, field_verdict
-from paylint.knowledge.vocabulary import Outcome, words
+from paylint.knowledge.vocabulary import Outcome, Vocabulary, words
 from paylint.program.scopes import Class, Located, dotted
 
 # Attributes of a variable that lead to its record, and so do not name it.
@@ -214,7 +215,7 @@ def _delete(m: Machine, node: Located, subject: str) -> None:
 
 def is_quiet(m: Machine, path: str) -> bool:
     """Logging and metrics, which record nothing that the program acts on."""
-    return any(m.vocabulary.ends_with("quiet_calls", part) for part in path.split("."))
+    return m.vocabulary.any_part_ends_with("quiet_calls", path)
 
 
 def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> None:
@@ -222,14 +223,10 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
     vocabulary = m.vocabulary
     function = node.func if isinstance(node, ast.Call) else None
     path = dotted(function) or name
-    subject = subject_of(m, getattr(function, "value", None), receiver)
     if m.state.faulted and vocabulary.has("notice_words", path) and vocabulary.has("failure_pages", path):
         if not vocabulary.has("staff_words", path):
             m.record(Kind.TELL, node, subject=path.removesuffix(".delay").rpartition(".")[2].replace("_", " "))
-    elif any(
-        vocabulary.ends_with("message_calls", part) or vocabulary.starts_with("message_calls", part)
-        for part in path.split(".")[-2:]
-    ):
+    elif _gives_message(vocabulary, path):
         if not vocabulary.has("staff_words", path):
             tell(m, arguments.values(), node)
     elif vocabulary.is_one("enqueue_calls", name) or vocabulary.starts_with("enqueue_calls", name):
@@ -238,23 +235,34 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
     elif name in ("commit", "rollback"):
         m.record(Kind.COMMIT if name == "commit" else Kind.ROLLBACK, node, subject=name)
     elif name in ("delete", "adelete", "unlink"):
-        deleted = arguments.positional[0] if arguments.positional else None
-        _delete(
-            m,
-            node,
-            subject_of(m, node.args[0], deleted) if deleted and isinstance(node, ast.Call) and node.args else subject,
-        )
+        if arguments.positional and isinstance(node, ast.Call) and node.args:
+            _delete(m, node, subject_of(m, node.args[0], arguments.positional[0]))
+        else:
+            _delete(m, node, _receiver_named(m, node, receiver))
     elif not named_effect(m, node, name, receiver, arguments):
-        _stored_by_call(m, node, name, subject, receiver, arguments)
+        _stored_by_call(m, node, name, receiver, arguments)
+
+
+@lru_cache(maxsize=1 << 14)
+def _gives_message(vocabulary: Vocabulary, path: str) -> bool:
+    parts = path.split(".")[-2:]
+    return any(
+        vocabulary.ends_with("message_calls", each) or vocabulary.starts_with("message_calls", each) for each in parts
+    )
+
+
+def _receiver_named(m: Machine, call: Located, receiver: Value) -> str:
+    return subject_of(m, getattr(call.func, "value", None) if isinstance(call, ast.Call) else None, receiver)
 
 
 def named_effect(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> bool:
     """A call whose name says what it does: `payment.fail()`, `mark_unknown(payment)`, `wallet.credit(amount)`."""
     vocabulary = m.vocabulary
-    function = node.func if isinstance(node, ast.Call) else None
-    subject = subject_of(m, getattr(function, "value", None), receiver)
+    outcome = _outcome_named(vocabulary, name)
+    if not (outcome or vocabulary.first_of(("undo_calls", "credit_calls", "fulfil_calls"), name)):
+        return False
+    subject = _receiver_named(m, node, receiver)
     given = m.deep_origins(arguments.values(), 1)
-    outcome = _outcome_named(m, name)
     if outcome:
         record = next(
             (each for each in arguments.positional if isinstance(each, Thing) and among(each.origins, Filter)), receiver
@@ -293,8 +301,8 @@ def named_effect(m: Machine, node: Located, name: str, receiver: Value, argument
     return True
 
 
-def _outcome_named(m: Machine, name: str) -> Outcome | None:
-    vocabulary = m.vocabulary
+@lru_cache(maxsize=1 << 14)
+def _outcome_named(vocabulary: Vocabulary, name: str) -> Outcome | None:
     parts = words(name)
     if (
         not parts
@@ -320,7 +328,7 @@ def _outcome_named(m: Machine, name: str) -> Outcome | None:
     return None
 
 
-def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver: Value, arguments: Arguments) -> None:
+def _stored_by_call(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> None:
     vocabulary = m.vocabulary
     is_own = not getattr(receiver, "library", False) or STORED in receiver.origins
     creates = vocabulary.is_one("create_calls", name) or (words(name)[:1] in (("create",), ("insert",)) and is_own)
@@ -330,6 +338,7 @@ def _stored_by_call(m: Machine, node: Located, name: str, subject: str, receiver
     )
     if not (creates or adds or sets):
         return
+    subject = _receiver_named(m, node, receiver)
     deferred = adds and not vocabulary.has("store_objects", subject)
     given = [each for each in arguments.positional if isinstance(each, Thing)]
     if name == "save" and isinstance(receiver, Thing) and receiver.arguments and (row := _row_made_by_form(receiver)):

@@ -13,6 +13,8 @@ from paylint.faults.state import IS_MADE, IS_TABLE, Exit, Frame, Heap, Slots, St
 from paylint.faults.values import (
     CAUSED,
     DOUBT,
+    FAULT,
+    NO_ORIGINS,
     NONE,
     Arguments,
     Either,
@@ -29,6 +31,7 @@ from paylint.program.scopes import Function, Located, Scope, Site, contains
 
 MAX_STEPS = 10_000
 _NO_SLOTS: Slots = {}
+_FROM_FAULT = frozenset({FAULT, CAUSED, DOUBT})
 Result = TypeVar("Result")
 Option = TypeVar("Option")
 
@@ -250,19 +253,20 @@ class Machine(ABC):
 
     def deep_origins(self, values: Iterable[Value], depth: int = 4) -> Origins:
         """The origins of values and of all that they hold."""
-        found: set[Any] = set()
+        found = NO_ORIGINS
         for value in values:
-            found |= value.origins
+            if value.origins:
+                found = found | value.origins if found else value.origins
             if not depth:
                 continue
-            if isinstance(value, (Table, Thing)):
+            if type(value) is Thing or type(value) is Table:
                 if slots := self.slots(value.ident):
                     found |= self.deep_origins(slots.values(), depth - 1)
-            elif isinstance(value, Seq):
+            elif type(value) is Seq:
                 found |= self.deep_origins(value.items, depth - 1)
-            elif isinstance(value, Either):
+            elif type(value) is Either:
                 found |= self.deep_origins(value.options, depth)
-        return frozenset(found)
+        return found
 
     # Paths
 
@@ -344,9 +348,10 @@ class Machine(ABC):
             return value
         guards = self.state.guards
         if guards is not self._marks[0]:
-            doubt = {DOUBT, CAUSED} if any(guard.doubtful for guard in guards) else None
-            self._marks = guards, doubt or ({CAUSED} if any(guard.by_fault for guard in guards) else set())
-        return value.tagged(self._marks[1])
+            touched = [guard for guard in guards if not _FROM_FAULT.isdisjoint(guard.origins)]
+            doubt = {DOUBT, CAUSED} if touched and any(guard.doubtful for guard in touched) else None
+            self._marks = guards, doubt or ({CAUSED} if touched and any(each.by_fault for each in touched) else set())
+        return value.tagged(self._marks[1]) if self._marks[1] else value
 
     def note(self, node: Located, message: str) -> None:
         self.note_at(self.site(node), message)
@@ -357,7 +362,8 @@ class Machine(ABC):
             self.state.trail += (note,)
 
     def event(self, kind: Kind, node: Located, **details: Any) -> Event:
-        frames = self.frame.stack()[1:] or [self.frame]
+        stack = self.frame.stack()
+        frames = stack[1:] or stack
         return Event(
             kind,
             self.next_serial(),
@@ -366,8 +372,8 @@ class Machine(ABC):
             self.state.guards,
             self.state.trail,
             self.state.faulted,
-            any(frame.transactions for frame in self.frame.stack()),
-            tuple(Site(frame.scope, frame.statement or node) for frame in frames),
+            any(frame.transactions for frame in stack),
+            tuple([Site(frame.scope, frame.statement or node) for frame in frames]),
             **details,
         )
 

@@ -12,17 +12,12 @@ from paylint.program.scopes import dotted
 _SHOWN_ERRORS = re.compile(r"HTTP|Http|ValidationError|UserError|APIException")
 
 
-def _says(m: Machine, kind: str, text: str) -> bool:
-    lowered = text.lower()
-    return any(phrase in lowered for phrase in m.vocabulary.lists[kind])
-
-
 def invites_retry(m: Machine, text: str) -> bool:
-    return _says(m, "retry_phrases", text)
+    return m.vocabulary.quotes("retry_phrases", text)
 
 
 def says_failure(m: Machine, text: str) -> bool:
-    return _says(m, "failure_phrases", text)
+    return m.vocabulary.quotes("failure_phrases", text)
 
 
 def _is_about_the_payment(m: Machine, text: str) -> bool:
@@ -31,14 +26,11 @@ def _is_about_the_payment(m: Machine, text: str) -> bool:
 
 def worded(m: Machine, node: ast.expr, value: Value) -> Value:
     """Mark a string that would mislead a person, so that it is noticed if it reaches one."""
-    if not (m.state.faulted and isinstance(value, Const) and isinstance(value.value, str)) or among(
-        value.origins, Pending
-    ):
+    if not (m.state.faulted and isinstance(value, Const) and isinstance(text := value.value, str)):
         return value
-    text = str(value.value)
     if " " not in text.strip() or not (invites_retry(m, text) or says_failure(m, text)):
         return value
-    if _says(m, "caution_phrases", text):
+    if among(value.origins, Pending) or m.vocabulary.quotes("caution_phrases", text):
         return value
     # "Request failed" in an exception describes the error to a programmer, unless the exception is the response.
     statement = m.frame.statement

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from functools import lru_cache
 from http import HTTPStatus
 
 from paylint.faults.machine import DeadEnd, Machine
@@ -37,6 +38,10 @@ def lookup(m: Machine, name: str) -> Value:
             return closure.names[name]
         closure = closure.closure
     innermost = m.frame.scope
+    key = (innermost, "<global>", name)
+    if key in m.world.cache:
+        known: Value = m.world.cache[key]
+        return known
     scope: Scope | None = innermost
     if m.frame.depth >= 0 and not isinstance(innermost.bindings.get(name, [None])[0], ast.Import | ast.ImportFrom):
         scope = innermost.parent
@@ -44,6 +49,8 @@ def lookup(m: Machine, name: str) -> Value:
         # A class's variables are not visible from its methods.
         if scope is innermost or not isinstance(scope, Class):
             if (found := variable(m, scope, name)) is not None:
+                if isinstance(innermost, Function) and name not in innermost.bindings:
+                    m.world.cache[key] = found
                 return found
             if isinstance(scope, Function) and name in scope.parameters:
                 return Thing(name, (scope, name))
@@ -51,6 +58,7 @@ def lookup(m: Machine, name: str) -> Value:
     return library(f"builtins.{name}") if name in _BUILTINS else Thing(name, (m.frame.scope.module, name))
 
 
+@lru_cache(maxsize=1 << 12)
 def library(path: str) -> Thing:
     return Thing(path, path, frozenset({REQUEST} if path in _CURRENT_REQUEST else ()), library=True)
 

@@ -20,6 +20,11 @@ from paylint.program.scopes import Function, Located, Site, dotted
 _INCIDENTAL = {"headers", "auth", "meta", "metadata", "notes"}
 
 
+def as_written(callee: Thing, node: Located) -> str:
+    """A call as the source spells it."""
+    return dotted(node) if isinstance(node, ast.Call) else callee.path
+
+
 @dataclass
 class Outgoing:
     m: Machine
@@ -27,10 +32,9 @@ class Outgoing:
     arguments: Arguments
     node: Located
 
-    @cached_property
+    @property
     def written(self) -> str:
-        """The call as the source spells it."""
-        return dotted(self.node.func) if isinstance(self.node, ast.Call) else self.callee.path
+        return as_written(self.callee, self.node)
 
     @cached_property
     def configuration(self) -> dict[str, Value]:

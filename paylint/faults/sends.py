@@ -8,7 +8,7 @@ from paylint.faults.events import Answer, Role, Send
 from paylint.faults.injected import injected_send, is_on_client
 from paylint.faults.keys import Field, is_blank, may_hide_key
 from paylint.faults.machine import Machine
-from paylint.faults.outgoing import Outgoing
+from paylint.faults.outgoing import Outgoing, as_written
 from paylint.faults.purposes import OTHER, Purpose
 from paylint.faults.raw_http import http_send, looks_like_request
 from paylint.faults.values import PARAMETER, Arguments, Table, Thing, among, constant, options
@@ -50,10 +50,10 @@ def by_profile(m: Machine, profile: Profile, callee: Thing, arguments: Arguments
 
 def guess(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Send | None:
     """A call on an object of unknown type, or into a library with no profile."""
-    call = Outgoing(m, callee, arguments, node)
-    is_candidate = m.world.may_send(f"{call.written}(") or m.world.may_send(f"{callee.path}(")
+    is_candidate = m.world.may_send(f"{as_written(callee, node)}(") or m.world.may_send(f"{callee.path}(")
     if not is_candidate or ("." not in callee.path and not callee.library):
         return None
+    call = Outgoing(m, callee, arguments, node)
     imported = _imported_profiles(m)
     named = m.world.knowledge.provider_named_in(f"{call.written} {callee.path}")
     for profile in filter(None, [named, *imported]):

@@ -9,6 +9,7 @@ from paylint.faults.dispatch import implementations, only_definition
 from paylint.faults.events import Answer, Kind
 from paylint.faults.injection import may_fail_later, perform
 from paylint.faults.machine import Machine
+from paylint.faults.outgoing import as_written
 from paylint.faults.queries import filters_of, reads_records
 from paylint.faults.retries import Retried, asks_for_retry, retry_policy
 from paylint.faults.sends import guess, recognise
@@ -23,7 +24,6 @@ from paylint.faults.values import (
     VERIFIED,
     Arguments,
     Callable,
-    ClassRef,
     Filter,
     Fresh,
     Origins,
@@ -34,7 +34,7 @@ from paylint.faults.values import (
     number,
 )
 from paylint.faults.verdicts import is_response
-from paylint.program.scopes import Located, dotted
+from paylint.program.scopes import Located
 
 
 def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Value:
@@ -58,7 +58,7 @@ def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) 
     is_target = m.plan is not None and m.plan.path[-1].site.node is node
     if not is_target and (found := implementations(m, callee, arguments, node)):
         return call_any(m, found, arguments, node)
-    written = dotted(node.func) if isinstance(node, ast.Call) else callee.path
+    written = as_written(callee, node)
     if effects.is_quiet(m, written):
         return NONE
     if send := guess(m, callee, arguments, node):
@@ -154,17 +154,18 @@ def _described(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
 def _reads_own_records(m: Machine, callee: Thing) -> bool:
     if not (reads_records(m, callee.name) or callee.name in ("get_or_create", "update_or_create", "update")):
         return False
+    if STORED in callee.origins:
+        return True
     from_outside = any(origin in (REQUEST, VERIFIED, FAULT) or isinstance(origin, Answer) for origin in callee.origins)
-    return STORED in callee.origins or (
-        not from_outside and not m.world.knowledge.profile_of(callee.path) and callee.name != "join"
-    )
+    return not from_outside and not m.world.knowledge.profile_of(callee.path) and callee.name != "join"
 
 
 def result_of(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> Thing:
     name, vocabulary = callee.name, m.vocabulary
     origins = callee.origins | m.deep_origins(arguments.values(), 2)
-    model = next((each.cls for each in arguments.positional[:1] if isinstance(each, (ClassRef, Thing))), None)
-    cls = (callee.cls or model) if vocabulary.is_one("query_calls", name) else None
+    cls = None
+    if vocabulary.is_one("query_calls", name):
+        cls = callee.cls or getattr(arguments.get("", 0), "cls", None)
     # The same query gives the same row each time that it runs; anything else is made anew.
     ident = (node, "result") if not callee.library or cls else m.new_ident(node)
     if not callee.library or callee.path.partition(".")[0] not in PURE:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple, TypeVar
 
 from paylint.program.scopes import Class, Function, Site
@@ -169,7 +170,8 @@ class Arguments:
         return self.positional[position] if 0 <= position < len(self.positional) else None
 
     def values(self) -> list[Value]:
-        return [*self.positional, *self.keywords.values(), *([self.rest] if self.rest else [])]
+        given = [*self.positional, *self.keywords.values()]
+        return [*given, self.rest] if self.rest else given
 
 
 @dataclass(eq=False)
@@ -194,7 +196,7 @@ class Thing(Value):
 
     @property
     def name(self) -> str:
-        return self.path.rpartition(".")[2].removesuffix("()")
+        return _last_name(self.path)
 
     def chain(self) -> "Iterator[Thing]":
         """This object, what it was reached from, and so on back to a name."""
@@ -202,6 +204,11 @@ class Thing(Value):
         while link:
             yield link
             link = link.owner
+
+
+@lru_cache(maxsize=1 << 15)
+def _last_name(path: str) -> str:
+    return path.rpartition(".")[2].removesuffix("()")
 
 
 @dataclass(eq=False)

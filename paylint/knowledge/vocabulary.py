@@ -75,7 +75,10 @@ class Vocabulary:
         self.has = cache(self._has)
         self.is_one = cache(self._is_one)
         self.ends_with = cache(self._ends_with)
+        self.any_part_ends_with = cache(self._any_part_ends_with)
         self.starts_with = cache(self._starts_with)
+        self.quotes = cache(self._quotes)
+        self.first_of = cache(self._first_of)
         self.outcome = cache(self._outcome)
 
     def _has(self, kind: str, name: str) -> bool:
@@ -90,10 +93,17 @@ class Vocabulary:
     def _ends_with(self, kind: str, name: str) -> bool:
         return not self._squashed[kind].isdisjoint(_ends(name)[1])
 
+    def _any_part_ends_with(self, kind: str, path: str) -> bool:
+        return any(self.ends_with(kind, part) for part in path.split("."))
+
     def _starts_with(self, kind: str, name: str) -> bool:
         return not self._squashed[kind].isdisjoint(_ends(name)[0])
 
-    def first_of(self, kinds: Iterable[str], name: str) -> str | None:
+    def _quotes(self, kind: str, text: str) -> bool:
+        """Whether a sentence holds an entry letter for letter, which also works for scripts that have no spaces."""
+        return any(map(text.lower().__contains__, self.lists[kind]))
+
+    def _first_of(self, kinds: tuple[str, ...], name: str) -> str | None:
         return next((kind for kind in kinds if self.has(kind, name)), None)
 
     def _outcome(self, state: str) -> Outcome | None:

@@ -54,8 +54,8 @@ def test_a_hole_keeps_a_key_in_the_quotes_of_its_string():
         "a = [b, *c]; d = {e: f(*g, **h)}; i = j[k * 2, ...]",
         "for type in [a]: b = type if[c] else type",
         "def a(b, *c, **d): return[*c]",
-        r'''a = "type B[T] = {"; b = r"\\" # except A, B: [ it's''',
-        r'''a = f"{{b}} {c[1:2]} \N{EM DASH} {d != e}" rf'\{f}' ''',
+        r"""a = "type B[T] = {"; b = r"\\" # except A, B: [ it's""",
+        r"""a = f"{{b}} {c[1:2]} \N{EM DASH} {d != e}" rf'\{f}' """,
         'a = """ "" \\""" {\nclass B[T]: """',
     ],
 )
