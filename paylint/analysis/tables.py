@@ -118,6 +118,9 @@ class Cell:
             return False
         if any(guard.by_fault for guard in later) or all(guard.decided for guard in later):
             return True
+        if any(answer.send.method == "GET" for guard in later for answer in among(guard.origins, Answer)):
+            # What an earlier read gave decided it.
+            return False
         return not any(is_same_effect(event, other) for other in self.flow.success.run.log)
 
     def _is_news(self, origins: frozenset[object]) -> bool:

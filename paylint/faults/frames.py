@@ -44,7 +44,10 @@ def is_planned(m: Machine, function: Function, node: Located) -> bool:
     if not m.plan or not m.frame.on_path:
         return False
     if m.target:
-        return any(link.callee is function for link in m.plan.path)
+        sites = [link.site.node for link in m.plan.path if link.callee is function]
+        # From elsewhere, and for no reason that the fault gave, it is called for another payment.
+        is_again = node in sites or function is m.frame.scope
+        return bool(sites) and (is_again or any(guard.by_fault or guard.doubtful for guard in m.state.guards))
     link = m.plan.path[m.frame.depth + 1]
     return link.callee is function and link.site.node is node
 

@@ -168,11 +168,20 @@ def _is_incidental(m: Machine) -> bool:
 def run_branches(m: Machine, known: int, branches: Sequence[tuple[State | None, Sequence[ast.stmt]]]) -> None:
     """Run each block from its state and join the ends. `known` is the number of guards before the tests."""
     leading = [(state, body) for state, body in branches if body and m.leads_to_target(body)]
-    ends = [m.run_from(state, body) for state, body in leading or branches]
+    ends = [m.run_from(state, body) for state, body in leading or branches if leading or not _turns_back(m, body)]
     m.resume(ends)
     # After `if reply.ok: return`, the rest of the function is the other branch.
     if not any(body and isinstance(body[-1], _JUMPS) for _, body in branches):
         m.state.guards = m.state.guards[:known] + tuple(guard for guard in m.state.guards[known:] if not guard.decided)
+
+
+def _turns_back(m: Machine, body: Sequence[ast.stmt]) -> bool:
+    """Whether a block, on the way to the planned send, ends every path that enters it."""
+    if m.target or not m.plan or not body:
+        return False
+    if isinstance(body[-1], ast.Raise):
+        return not m.frame.tries
+    return m.frame.on_path and isinstance(body[-1], ast.Return)
 
 
 def _if(m: Machine, node: ast.If) -> None:
