@@ -9,7 +9,7 @@ from paylint.analysis.grants import grants
 from paylint.analysis.webhooks import Webhook, on_one_path
 from paylint.faults.events import Event, Kind
 from paylint.faults.interpreter import Run
-from paylint.faults.values import Const, Thing, Value, options
+from paylint.faults.values import Const, Seq, Thing, Value, options
 from paylint.faults.verdicts import http_status, is_response
 from paylint.program.scopes import Function, Site, dotted, statements_in
 
@@ -41,7 +41,11 @@ def acknowledged_errors(webhook: Webhook) -> Iterator[LostError]:
             continue
         for handler in reversed(handlers):
             machine = FailureInterpreter(webhook.world, webhook.handler, first_call.statements, handler)
-            if _answers_2xx(webhook, machine.deliver()) and not _recovers(machine, handler, is_processing):
+            is_only_queued = not any(
+                webhook.machine.queued.isdisjoint(each.stack) for each in _inside(function, statement, effects)
+            )
+            lost_processing = is_processing and not (is_only_queued and function is not webhook.handler)
+            if _answers_2xx(webhook, machine.deliver()) and not _recovers(machine, handler, lost_processing):
                 lost = _lost_at(webhook, function, statement, handler)
                 yield LostError(Site(function, handler), lost, first_call.statements[:-1])
                 reported.append((function, statement))
@@ -71,15 +75,16 @@ def _holds_processing(webhook: Webhook, function: Function, statement: ast.Try, 
     if _inside(function, statement, effects):
         return True
     # Where the work is seen elsewhere, this `try` is round something beside it, such as a mail or a log.
-    if effects:
+    tried = _inside(function, statement, [call.event for call in webhook.machine.calls])
+    if any(on_one_path(tried[0], effect) for effect in effects):
         return False
     queued = [each for each in webhook.events(Kind.SCHEDULE) if not vocabulary.has("delivery_words", each.subject)]
     if _inside(function, statement, queued):
         return True
-    if function is not webhook.handler:
+    if function is not webhook.handler and not vocabulary.starts_with("processing_verbs", function.name):
         return False
     processing = [each.event for each in webhook.machine.calls if vocabulary.starts_with("processing_verbs", each.name)]
-    stores = [] if processing else webhook.events(Kind.CREATE, Kind.SAVE)
+    stores = [] if processing or function is not webhook.handler else webhook.events(Kind.CREATE, Kind.SAVE)
     return bool(_inside(function, statement, processing + stores))
 
 
@@ -136,7 +141,7 @@ def _answers_2xx(webhook: Webhook, run: Run) -> bool:
     if not endings or any(each.kind == "raise" for each in endings):
         return False
     # The status may be set on a response object rather than returned.
-    sets_status = any(each.after_fault and each.field == "status_code" for each in run.log)
+    sets_status = any(each.after_fault and each.field.endswith("status_code") for each in run.log)
     return not sets_status and all(_is_2xx(webhook, option) for each in endings for option in options(each.value))
 
 
@@ -149,6 +154,9 @@ def _is_2xx(webhook: Webhook, answer: Value) -> bool:
     if isinstance(answer, Const) and isinstance(answer.value, str) and webhook.vocabulary.outcome(answer.value):
         # Some providers read the body, and send the event again unless it says "success".
         return answer.value.lower() not in ("fail", "failure")
+    if isinstance(answer, Seq) and "whitelist" in webhook.handler.decorator_names:
+        # Frappe sends a tuple as the body of a 200.
+        return True
     status = webhook.machine.entries(answer).get("statusCode")
     code = getattr(status, "value", 0) if status else http_status(answer)
     return 200 <= (code or 0) < 300 and "edirect" not in getattr(answer, "name", "")
@@ -167,7 +175,9 @@ def _recovers(machine: FailureInterpreter, handler: ast.ExceptHandler, lost_proc
         return True
     acts = [each for each in machine.log if each.kind in _ACTS]
     acts += [call.event for call in machine.calls if vocabulary.starts_with("processing_verbs", call.name)]
-    return not lost_processing and any(each.after_fault and not is_in_handler(each) for each in acts)
+    return not lost_processing and any(
+        each.after_fault and (each.kind is not Kind.WRITE or not is_in_handler(each)) for each in acts
+    )
 
 
 def _lost_at(webhook: Webhook, function: Function, statement: ast.Try, handler: ast.ExceptHandler) -> Site:

@@ -3,11 +3,11 @@
 import ast
 from dataclasses import replace
 
-from paylint.analysis.entries import is_view
+from paylint.analysis.entries import is_entry_point, is_view
 from paylint.analysis.tables import Cell, is_doubtful, is_same_effect
 from paylint.faults.events import Event, Kind
 from paylint.faults.messages import words_in
-from paylint.faults.values import CAUSED, DOUBT, Const, options
+from paylint.faults.values import CAUSED, DOUBT, Const, Fresh, among, options
 from paylint.faults.verdicts import is_response
 from paylint.knowledge.vocabulary import Outcome
 from paylint.program.scopes import Site, statements_in
@@ -21,12 +21,15 @@ def messages(cell: Cell) -> list[Event]:
     for ending in cell.run.endings:
         machine.state = ending.state
         for value in options(ending.value):
-            is_reply = is_view(cell.flow.entry) and (ending.kind == "return" or is_response(machine, value))
+            is_answer = ending.kind == "return" or is_response(machine, value)
+            if not is_answer and is_entry_point(cell.flow.entry):
+                # It ends in a log.
+                continue
+            is_reply = is_view(cell.flow.entry) or is_response(machine, value)
             # From any other function, only a plea to try again is surely meant for a person.
             said = [event for event in words_in(machine, [value]) if is_reply or event.returned][-1:]
-            found += [
-                each for each in said if cell.causes(each) and not is_doubtful(each) and DOUBT not in value.origins
-            ]
+            sure = [each for each in said if cell.causes(each) and not is_doubtful(each) and DOUBT not in value.origins]
+            found += [replace(each, trail=ending.state.trail) for each in sure]
     return found
 
 
@@ -39,12 +42,20 @@ def failovers(cell: Cell) -> list[Event]:
         if not (event.send and event.send.operation in alike) or is_doubtful(event):
             continue
         loops = [each for each in cell.new_in(event) if each.kind in ("item", "provider")]
+        chosen = [each for guard in event.guards if guard.after_fault for each in among(guard.origins, Fresh)]
+        if event.kind is Kind.SEND:
+            loops += [each for each in chosen if each.kind == "provider" and each.serial not in _rounds_before(cell)]
         trying = [each.site for each in loops if each.kind == "provider" and _stops_on_success(each.site)]
         if trying:
             found.append(replace(event, site=next(each for each in event.statements if each.scope is trying[0].scope)))
         elif not loops and event.kind is Kind.SEND and _is_reaction(cell, event):
             found.append(event)
     return found
+
+
+def _rounds_before(cell: Cell) -> set[int]:
+    sent = next(event for event in cell.run.log if event.send is cell.run.target)
+    return {each.serial for each in among(sent.deciding_origins, Fresh)}
 
 
 def _stops_on_success(loop: Site) -> bool:
@@ -58,12 +69,15 @@ def _is_reaction(cell: Cell, event: Event) -> bool:
         return False
     later = [guard for guard in event.guards if guard.after_fault]
     open_tests = [guard for guard in later if not guard.decided]
-    taken = {(guard.site.node, guard.holds) for guard in cell.flow.sending.guards} if cell.flow.sending else set()
+    taken = cell.flow.sending.turns if cell.flow.sending else frozenset()
     if any((guard.site.node, not guard.holds) in taken for guard in open_tests):
         return False
     if any(guard.by_fault for guard in later):
         return True
-    follows_success_too = any(is_same_effect(event, other) for other in cell.flow.success.after(Kind.SEND))
+    follows_success_too = any(
+        other.site == event.site and other.send and event.send and other.send.site == event.send.site
+        for other in cell.flow.success.after(Kind.SEND)
+    )
     return not follows_success_too and not any(each.site.scope in cell.flow.functions for each in open_tests)
 
 
@@ -94,7 +108,7 @@ def leaves_no_trace(cell: Cell) -> bool:
         or any(map(cell.is_peculiar, cell.after(*_ACTS)))
     ):
         return False
-    if any(write.outcome and write.outcome.is_open for write in cell.final_writes):
+    if any(write.outcome and write.outcome.is_open for write in cell.lasting_writes):
         return False
     returned = (value for ending in cell.run.endings for value in options(ending.value))
     return not any(CAUSED in each.origins and not (isinstance(each, Const) and each.value is None) for each in returned)

@@ -134,7 +134,9 @@ def _is_about_record(webhook: Webhook, guard: Guard) -> bool:
 
 def _names_written_record(webhook: Webhook, node: ast.AST) -> bool:
     names = set(map(_record_variable, webhook.writes))
-    return any(isinstance(each, ast.Attribute) and dotted(each.value) in names for each in ast.walk(node))
+    used = [each.value for each in ast.walk(node) if isinstance(each, ast.Attribute)]
+    used += [given for each in ast.walk(node) if isinstance(each, ast.Call) for given in each.args]
+    return any(dotted(each) in names for each in used)
 
 
 def _record_variable(write: Event) -> str | None:
@@ -172,9 +174,7 @@ def is_deduplicated(webhook: Webhook, effect: Event) -> bool:
         _has_opaque_test(webhook, effect, guards)
         or any(_excludes_repeat(webhook, effect, guard) for guard in effect.guards)
         or any(_shuts_out_own_result(webhook, effect, condition) for condition in _state_conditions(effect, guards))
-        or any(
-            _is_unique(webhook, each) for each in webhook.events(Kind.CREATE) if _stands_or_falls(webhook, effect, each)
-        )
+        or any(_stands_or_falls(webhook, effect, each) for each in _unique_rows(webhook))
         or _uses_up_its_key(webhook, effect)
         or _is_declared_once(webhook, effect)
         or _is_guarded_by_caller(webhook)
@@ -190,7 +190,10 @@ def _shuts_out_own_result(webhook: Webhook, effect: Event, condition: Condition)
     writes = [each for each in webhook.events(Kind.WRITE) if each.field == condition.name and on_one_path(each, effect)]
     own = [each for each in writes if _record_variable(each) == tested]
     if own:
-        return any(each.state is None or state_name(each.state) in listed for each in own)
+        stopped = {each.at for each in own} - {
+            each.at for each in own if each.state and state_name(each.state) not in listed
+        }
+        return bool(stopped)
     # The write is out of sight, or goes by another name.
     return bool(writes) or not _lets_success_by(webhook, condition)
 
@@ -246,8 +249,7 @@ def _is_changed_count(guard: Guard) -> bool:
 
 def _stands_or_falls(webhook: Webhook, effect: Event, created: Event) -> bool:
     """If the row cannot be inserted, the effect does not happen or is not committed."""
-    passed = {(guard.site.node, guard.holds) for guard in effect.guards}
-    is_always_made = all((guard.site.node, guard.holds) in passed for guard in created.guards)
+    is_always_made = created.turns <= effect.turns
     if not on_one_path(effect, created):
         return False
     if created.serial <= effect.serial:
@@ -260,6 +262,12 @@ def _stands_or_falls(webhook: Webhook, effect: Event, created: Event) -> bool:
     )
     is_aside = is_nested and not is_always_made
     return (effect.in_transaction or created.deferred) and not (is_committed_first or is_aside)
+
+
+def _unique_rows(webhook: Webhook) -> list[Event]:
+    return webhook.world.remembered(
+        (webhook, "<unique>"), lambda: [each for each in webhook.events(Kind.CREATE) if _is_unique(webhook, each)]
+    )
 
 
 def _is_unique(webhook: Webhook, created: Event) -> bool:

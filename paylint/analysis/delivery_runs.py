@@ -116,7 +116,7 @@ class DeliveryInterpreter(Interpreter):
             return super().call(callee, arguments, node)
         if not isinstance(callee, Callable) and (targets := self._targets(callee, arguments, node)):
             return self._call_each(targets, arguments, node)
-        name = dotted(node.func).rpartition(".")[2]
+        name = self.frame.scope.module.spelt_out(node.func).rpartition(".")[2]
         if name in _WRAPPERS and arguments.positional:
             return arguments.positional[0]
         if isinstance(callee, Callable | Thing):

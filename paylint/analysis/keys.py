@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from paylint.analysis.entries import is_view
-from paylint.analysis.tables import Flow
+from paylint.analysis.tables import Flow, varying
 from paylint.faults.events import Event, Kind, Note, Send
 from paylint.faults.injection import Fault
 from paylint.faults.values import STORED, Fresh, among
@@ -18,6 +18,9 @@ _FINISHES = re.compile(r"confirm|pay$|execute|finalize|complete|payments_details
 def happens_once(send: Send) -> bool:
     """It acts on one object that the provider already has, so a repeat is refused whatever its key."""
     last = re.findall(r"\w+", send.description)[-1]
+    if last == "pay" and "/" in send.description:
+        # `/invoices/{id}/pay` pays one invoice; `/api/pay` makes a payment.
+        return "}" in send.description
     return send.operation in ("capture", "void") or bool(_FINISHES.match(last))
 
 
@@ -29,6 +32,15 @@ def lacks_key(send: Send) -> bool:
 
 def has_stable_key(send: Send) -> bool:
     return send.key_may_be_hidden if send.key is None else not among(send.key.origins, Fresh)
+
+
+def has_lasting_key(flow: Flow) -> bool:
+    """Whatever is new in the key is stored before the call."""
+    key = flow.send.key
+    if key is None:
+        return flow.send.key_may_be_hidden
+    # A row that is made only where none is stored yet is found the next time.
+    return all((each.kind == "row" and STORED in key.origins) or is_durable(flow, each) for each in varying(key))
 
 
 def where_made(flow: Flow, made: Fresh) -> Site:
@@ -51,8 +63,11 @@ def one_for_each_key(findings: Iterable[tuple[Flow, Site, Finding]]) -> list[Fin
     first: dict[Place, Finding] = {}
     for flow, call, found in findings:
         kept = first.setdefault(found.place, found)
-        if call.place != kept.call and all(step.place != call.place for step in kept.trace):
-            step = Step(call.place, f"this {flow.send.noun} gets its key in the same way")
+        shown = {kept.call, *(step.place for step in kept.trace)}
+        # Through a shared client, it is the caller that tells two payments apart.
+        callers = [link.site for link in flow.send.path[1:] if link.callee is call.scope]
+        for place in [site.place for site in (call, *callers) if site.place not in shown][:1]:
+            step = Step(place, f"this {flow.send.noun} gets its key in the same way")
             first[found.place] = replace(kept, trace=(*kept.trace, step))
     return list(first.values())
 
@@ -87,11 +102,17 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
         return [event for event in events if any(vocabulary.ends_with(kind, event.subject) for kind in kinds)]
 
     def of_purchases(events: list[Event]) -> list[Event]:
-        """Where there is no payment record, an order or any row with an amount stands for one."""
+        """Where there is no payment record, an order, a subscription or any row with an amount stands for one."""
+        kinds = ("payable_records", "billed_records")
         about_money = [
-            event for event in events if event.field or vocabulary.ends_with("payable_records", event.subject)
+            event for event in events if event.field or any(vocabulary.ends_with(kind, event.subject) for kind in kinds)
         ]
-        return [event for event in about_money if not vocabulary.ends_with("log_records", event.subject)]
+        return [event for event in about_money if not is_mere_log(event)]
+
+    def is_mere_log(event: Event) -> bool:
+        """A `PaymentLog` with an amount is many a project's only record of a payment."""
+        is_of_payments = event.field and vocabulary.starts_with("payment_records", event.subject)
+        return vocabulary.ends_with("log_records", event.subject) and not is_of_payments
 
     made_before, made_after = cell.before(Kind.CREATE), cell.after(Kind.CREATE)
     if earlier := of_payments(made_before) or ([] if of_payments(made_after) else of_purchases(made_before)):

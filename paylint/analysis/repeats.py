@@ -36,7 +36,7 @@ def repeats(flow: Flow) -> Iterator[Repeat]:
         remade = remade_each_run(flow.send.key)
         if retry := requeued(cell):
             yield Repeat(cell, retry, None, (*cell.trail, Note(retry.site, f"{retry.mechanism} runs it again")), remade)
-        if (query := selected_again(cell)) and not is_resolver(flow):
+        if (query := selected_again(cell)) and not replays(flow):
             step = Note(query.site, "the record is left as this query selects it, so the next run sends it again")
             retry = Retry(query.site, "the next run of the job", None)
             yield Repeat(cell, retry, None, (*cell.trail, step), remade, query)
@@ -94,3 +94,24 @@ def is_resolver(flow: Flow) -> bool:
         or (Outcome.PROCESSING in outcomes and aged and len(flow.functions) < 4)
         or (named and asked)
     )
+
+
+def replays(flow: Flow) -> bool:
+    """Whether a money call is a resolver's second sending of a payment, rather than a new one that it starts."""
+    if not is_resolver(flow):
+        return False
+    # A refund decided by a lookup is a mutation of its own, unless it is refunds that are being settled.
+    vocabulary = flow.world.knowledge.vocabulary
+    queries = [
+        each.site
+        for each in selection(flow)
+        if each.relation == "is"
+        and any((found := outcome_of(vocabulary, state)) and found.is_open for state in each.states)
+    ]
+    said = [
+        flow.entry.name,
+        *flow.entry.parameters,
+        *(site.scope.module.lines[site.node.lineno - 1] for site in queries),
+    ]
+    settles_refunds = "refund" in " ".join(said).lower()
+    return flow.send.operation != "refund" or settles_refunds

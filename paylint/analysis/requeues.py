@@ -30,7 +30,7 @@ def requeued(cell: Cell) -> Retry | None:
 
 
 def _is_celery_class(job: Function) -> bool:
-    return job.owner is not None and any(dotted(base).endswith("Task") for base in job.owner.node.bases)
+    return job.owner is not None and any(job.module.spelt_out(base).endswith("Task") for base in job.owner.node.bases)
 
 
 def _forbids_retry(error: Thing) -> bool:

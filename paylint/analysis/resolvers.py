@@ -110,21 +110,6 @@ def _given_as_verdict(flow: Flow) -> Note | None:
     return Note(entry.site, f"{entry.name}() answers from its result") if asks and gives_verdict else None
 
 
-def replays(flow: Flow) -> bool:
-    """Whether a money call is a resolver's second sending of a payment, rather than a new one that it starts."""
-    if not is_resolver(flow):
-        return False
-    # A refund decided by a lookup is a mutation of its own, unless it is refunds that are being settled.
-    queries = [each.site for each in selection(flow) if each.relation == "is"]
-    said = [
-        flow.entry.name,
-        *flow.entry.parameters,
-        *(site.scope.module.lines[site.node.lineno - 1] for site in queries),
-    ]
-    settles_refunds = "refund" in " ".join(said).lower()
-    return flow.send.operation != "refund" or settles_refunds
-
-
 def resolver_site(flow: Flow) -> Site:
     """The statement of the resolver that leads to the call."""
     assert flow.sending

@@ -26,21 +26,21 @@ class Selection(NamedTuple):
 def selected_again(cell: Cell) -> Selection | None:
     """The query of a batch job that will find the record again as the fault leaves it."""
     flow = cell.flow
-    if flow.sending is None or cell.resends or not _runs_by_itself(flow):
+    if flow.sending is None or cell.resends or is_view(flow.entry):
         return None
     batches = [guard for guard in flow.sending.guards if guard.condition is None]
     loop = next((guard for guard in batches if STORED in guard.origins and _is_loop(guard)), None)
     # A query inside the loop is about other records.
     conditions = _filters([loop] if loop else []) or _filters(batches)
     tested = _names_in_query(flow, loop.site) if loop else set()
-    if not tested.isdisjoint(_fields_changed(cell)):
+    if not tested.isdisjoint(_fields_changed(cell)) or not _runs_by_itself(flow, tested):
         return None
     if query := next((each for each in conditions if each.relation == "is" and each.states), None):
-        left = [write for write in cell.final_writes if write.field in (query.name, "status")]
+        left = [write for write in cell.lasting_writes if write.field in (query.name, "status")]
         return Selection(query.site, True) if all(_is_among(write, query.states) for write in left) else None
     for query in (each for each in conditions if each.relation == "is not"):
         done, held = (
-            any(_is_among(write, query.states) for write in each.final_writes) for each in (flow.success, cell)
+            any(_is_among(write, query.states) for write in each.lasting_writes) for each in (flow.success, cell)
         )
         if done and not held:
             return Selection(query.site, True)
@@ -64,14 +64,14 @@ def _is_among(write: Event, states: tuple[Const, ...]) -> bool:
     return write.state is not None and state_name(write.state) in map(state_name, states)
 
 
-def _runs_by_itself(flow: Flow) -> bool:
-    """Nobody hands it a payment, an order or a request."""
+def _runs_by_itself(flow: Flow, queried: set[str]) -> bool:
+    """Nobody hands it a payment, an order or a request, nor what it selects its records by."""
     entry, vocabulary = flow.entry, flow.world.knowledge.vocabulary
     required = entry.parameters[bool(entry.owner) : len(entry.parameters) - len(entry.node.args.defaults)]
-    is_told = any(
-        vocabulary.first_of(("payment_records", "payable_records", "request_names"), name) for name in required
-    )
-    return not is_view(entry) and (is_task(entry) or not is_told)
+    given = [name for name in required if not vocabulary.ends_with("job_parameters", name)]
+    is_told = any(vocabulary.first_of(("payment_records", "payable_records", "request_names"), name) for name in given)
+    selects_by_them = bool(given) and (not queried or not queried.isdisjoint(given))
+    return not selects_by_them and (is_task(entry) or not is_told)
 
 
 def _is_loop(guard: Guard) -> bool:
@@ -101,9 +101,12 @@ def _names_in_query(flow: Flow, iterable: Site) -> set[str]:
 
 def _fields_changed(cell: Cell) -> set[str]:
     """Other than states, which are judged by their values."""
-    changed = {event.field for event in cell.events if event.kind is Kind.ASSIGN}
-    changed |= {write.field for write in cell.final_writes}
-    for event in cell.events:
+    lasting = [
+        event for event in cell.events if event.kind in (Kind.ASSIGN, Kind.SAVE) and not cell.is_rolled_back(event)
+    ]
+    changed = {event.field for event in lasting if event.kind is Kind.ASSIGN}
+    changed |= {write.field for write in cell.lasting_writes}
+    for event in lasting:
         if event.kind is Kind.SAVE and isinstance(call := event.at.node, ast.Call):
             changed.update(keyword.arg or "" for keyword in call.keywords)
             statement = ast.unparse(call.args[0]).lower() if call.args else ""
@@ -115,8 +118,9 @@ def _fields_changed(cell: Cell) -> set[str]:
 def _only_success_counts(cell: Cell, tested: set[str], conditions: list[Condition]) -> bool:
     """Success takes the record out of the selection, and nothing that the fault leaves behind can."""
     success = cell.flow.success
-    holds_it = (write.field in tested or (write.outcome and write.outcome.is_open) for write in cell.final_writes)
-    if cell.before(Kind.CREATE) or any(holds_it):
+    holds_it = (write.field in tested or (write.outcome and write.outcome.is_open) for write in cell.lasting_writes)
+    made = cell.before(Kind.CREATE)
+    if not all(map(cell.is_rolled_back, made)) or any(holds_it):
         return False
     # A check for an earlier row finds the one that the fault leaves, unless it asks for a state.
     checks = [guard for guard in success.flow.sending.guards if not _is_loop(guard)] if success.flow.sending else []
@@ -124,4 +128,6 @@ def _only_success_counts(cell: Cell, tested: set[str], conditions: list[Conditio
     if cell.after(Kind.CREATE) and not asks_state and any(STORED in guard.origins for guard in checks):
         return False
     is_due = any(each.relation == "older" for each in conditions)
-    return not tested.isdisjoint(_fields_changed(success)) or (is_due and bool(success.after(Kind.CREATE)))
+    if any(each.subject.endswith("deleted") for each in success.after(Kind.UNDO)) and not cell.after(Kind.UNDO):
+        return True
+    return not tested.isdisjoint(_fields_changed(success)) or (is_due and bool(made or success.after(Kind.CREATE)))

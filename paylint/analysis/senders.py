@@ -16,17 +16,21 @@ _FILTERS = r"class \w+Middleware|\.middleware\(|\.before_request"
 
 
 def first_unverified_effect(webhook: Webhook) -> Event | None:
-    """The first success or credit that the request decides with no check of its sender."""
+    """The first success or credit, or else failure, that the request decides with no check of its sender."""
     if not webhook.is_routed:
         return None
     successes = [write for write in webhook.writes if write.outcome in (Outcome.SUCCESS, None)]
-    for event in sorted([*successes, *webhook.events(Kind.CREDIT, Kind.FULFIL)], key=lambda event: event.serial):
+    gains = sorted([*successes, *webhook.events(Kind.CREDIT, Kind.FULFIL)], key=lambda event: event.serial)
+    failures = [write for write in webhook.writes if write.outcome is Outcome.FAILURE and not write.handlers]
+    for event in gains or failures:
         if REQUEST in event.deciding_origins and not _is_verified_before(webhook, event):
             return at_decision(event)
     return None
 
 
 def _is_verified_before(webhook: Webhook, event: Event) -> bool:
+    if _lets_unsigned_by(webhook, event):
+        return bool(among(event.deciding_origins, Answer)) or _declares_check(webhook)
     if any(each.serial < event.serial for each in webhook.events(Kind.VERIFY)):
         return True
     if any(SIGNATURE in guard.origins for guard in event.guards) or _declares_check(webhook):
@@ -41,6 +45,29 @@ def _is_verified_before(webhook: Webhook, event: Event) -> bool:
         or any(_may_check_unseen(webhook, call) for call in earlier)
         or _is_behind_filter(webhook)
     )
+
+
+def _lets_unsigned_by(webhook: Webhook, effect: Event) -> bool:
+    """Every check is under `if signature:`, which a sender passes by leaving the header out."""
+    vocabulary = webhook.vocabulary
+    checks = [
+        call.event
+        for call in webhook.machine.calls
+        if vocabulary.has("verify_words", call.name) and call.event.serial < effect.serial
+    ]
+    headers = [_headers_present(webhook, check) for check in checks]
+    return bool(checks) and all(headers) and not _headers_present(webhook, effect)
+
+
+def _headers_present(webhook: Webhook, event: Event) -> list[Guard]:
+    return [
+        guard
+        for guard in event.guards
+        if isinstance(node := guard.site.node, ast.Name)
+        and guard.holds
+        and REQUEST in guard.origins
+        and (SIGNATURE in guard.origins or webhook.vocabulary.has("signature_words", node.id))
+    ]
 
 
 def _compares_secret(webhook: Webhook, guard: Guard) -> bool:

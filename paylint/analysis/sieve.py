@@ -21,7 +21,10 @@ _HTTP_HELPER = re.compile(
     r"make_\w*request|request_json|\w*(?:api|http|send|json)_request|_?(?:post|get)_request|\w*_make_request"
 )
 _NOT_CLIENTS = frozenset({"objects", "router", "app", "bp", "blueprint", "super", "settings", "cleaned_data"})
-_RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "session_words", "delivery_records")
+_RECORDS = (
+    *("payment_records", "maybe_payment_records", "payable_records"),
+    *("session_words", "delivery_records", "billed_records"),
+)
 _PROVIDERS = ("provider_objects", "maybe_provider_objects", "provider_names")
 
 _VERB_BY_NAME = re.compile(r"getattr\((?:requests|httpx|\S*(?:ession|lient)),")

@@ -80,7 +80,8 @@ def _is_set_of_states(found: StateSet) -> bool:
 
 def _declared_in(scope: Scope, vocabulary: Vocabulary) -> Iterator[StateSet]:
     owners = scope.qualname.split(".")[::-1] if isinstance(scope, Class) else []
-    is_enum = isinstance(scope, Class) and any(dotted(base).endswith(("Enum", "Choices")) for base in scope.node.bases)
+    inherited = scope.node.bases if isinstance(scope, Class) else []
+    is_enum = any(scope.module.spelt_out(base).endswith(("Enum", "Choices")) for base in inherited)
     groups: dict[str, list[tuple[str, ast.stmt]]] = {}
     listed: dict[tuple[str, ...], StateSet] = {}
     for name, value, statement in _assignments(scope):
@@ -201,3 +202,18 @@ def _is_about_money(found: StateSet, subject: str) -> bool:
 def _neighbours(scope: Scope) -> list[str]:
     """The names declared beside a set: the fields of its model."""
     return [name for each in (scope, scope.parent) if isinstance(each, Class) for name in each.bindings]
+
+
+def undeclared_set(world: World, write: Event, files: list[str]) -> StateSet | None:
+    """A column of plain strings. Its states are the ones that the project gives to fields of that name."""
+    model, state = write.model, write.state
+    if not (model and state and isinstance(state.value, str) and not state.label and write.field in model.bindings):
+        return None
+    column = model.bindings[write.field][-1]
+    if re.search(r"choices|Enum|Literal|selection|Selection", ast.unparse(column)):
+        return None
+    given = rf"""\b{re.escape(write.field)}["']?\]? *(?:=|==|:) *["']([\w -]+)["']"""
+    found = [name for module in world.program.modules_matching(given, files) for name in re.findall(given, module.text)]
+    members = {name: name for name in (state.value, *found)}
+    vocabulary, about = world.knowledge.vocabulary, [write.field, model.name]
+    return StateSet(f"{model.name}.{write.field}", Site(model, column), model, members, about, vocabulary)

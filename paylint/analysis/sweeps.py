@@ -7,7 +7,10 @@ from paylint.faults.interpreter import survey
 from paylint.faults.machine import World
 from paylint.program.scopes import Function
 
-_MEASURES_TIME = r"timedelta\(|total_seconds|interval '|INTERVAL|cutoff|_TIMEOUT\b|_AGE\b|_AFTER\b|_TTL\b|older_than"
+_MEASURES_TIME = (
+    r"timedelta\(|total_seconds|interval '|INTERVAL|cutoff|_TIMEOUT\b|_AGE\b|_AFTER\b|_TTL\b|older_than"
+    r"|expires_at(?:__lt| *<)"
+)
 _NAMES_STATE = re.compile(r"(?i)stat(?:us|e)|pending|unknown")
 MAY_FAIL = re.compile(r"(?i)fail|expire|cancel|declin|reject|['\"._]error")
 

@@ -10,7 +10,7 @@ from paylint.faults.injection import Fault, injections
 from paylint.faults.interpreter import Run, inject
 from paylint.faults.machine import Injection, Plan, World
 from paylint.faults.state import Exit
-from paylint.faults.values import DOUBT, Fresh, among, options
+from paylint.faults.values import CAUSED, DOUBT, FAULT, Fresh, among, options
 from paylint.faults.verdicts import is_response, verdicts
 from paylint.knowledge.vocabulary import Outcome
 from paylint.program.scopes import Function
@@ -150,6 +150,18 @@ class Cell:
         found = {event for ending in self.run.endings for event in ending.state.writes}
         return [event for event in self.run.log if event in found]
 
+    def is_rolled_back(self, event: Event) -> bool:
+        """It is made in a transaction that the fault ends, and that nothing commits."""
+        ends = [
+            each for each in self.events if each.kind in (Kind.COMMIT, Kind.ROLLBACK) and each.serial > event.serial
+        ]
+        is_uncommitted = event.in_transaction or any(each.subject == "rollback" for each in ends)
+        return is_uncommitted and {each.kind for each in ends} == {Kind.ROLLBACK}
+
+    @cached_property
+    def lasting_writes(self) -> list[Event]:
+        return [write for write in self.final_writes if not self.is_rolled_back(write)]
+
     @cached_property
     def failures(self) -> list[Event]:
         """Where the payment is stored, returned or replied as failed because of the fault."""
@@ -170,7 +182,15 @@ class Cell:
             return []
         endings = [] if self.flow.has_callers else self.run.endings
         returned = [event for ending in endings for event in self._returned_failures(ending)]
-        return [event for event in returned or self._failures_passed_up() if self.causes(event)]
+        found = returned or self._failures_passed_up()
+        return [event for event in found if self.causes(event) and not self._is_own_refusal(event)]
+
+    def _is_own_refusal(self, event: Event) -> bool:
+        """A caller that never learns of the fault refuses or cancels for a reason of its own."""
+        later = [guard for guard in event.guards if guard.after_fault]
+        if _is_marked(event) or all(guard.decided for guard in later):
+            return event.outcome is Outcome.CANCELLED and not _is_marked(event)
+        return all(caught.site.scope is not event.site.scope for caught in self.after(Kind.CATCH))
 
     def _failures_passed_up(self) -> list[Event]:
         """A result that says "failed", whose callers do nothing to turn it into an open outcome."""
@@ -193,7 +213,9 @@ class Cell:
         ):
             return False
         if event.after_fault:
-            return self.causes(event)
+            # What is being cancelled is cancelled whatever becomes of its refund or fee.
+            is_planned = event.outcome is Outcome.CANCELLED and not (_is_marked(event) or self.is_peculiar(event))
+            return self.causes(event) and not is_planned
         # Preset before the call, and replaced only by success.
         replaced = not any(is_same_effect(event, other) for other in self.flow.success.final_writes)
         return replaced and (
@@ -291,6 +313,12 @@ def newly_made(first: Iterable[Fresh], later: Iterable[Fresh]) -> list[Fresh]:
 
 def is_doubtful(event: Event) -> bool:
     return DOUBT in event.origins or any(guard.doubtful for guard in event.guards)
+
+
+def _is_marked(event: Event) -> bool:
+    """The fault chose the way to it, or its value."""
+    marks = event.origins.union(*(guard.origins for guard in event.guards))
+    return not marks.isdisjoint((FAULT, CAUSED))
 
 
 def _tests_reply(event: Event) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -24,6 +24,7 @@ class Webhook:
         self.handler = handler
         self.machine = DeliveryInterpreter(world, handler)
         self.run = self.machine.deliver()
+        self._by_kinds: dict[tuple[Kind, ...], list[Event]] = {}
 
     @property
     def is_routed(self) -> bool:
@@ -31,7 +32,18 @@ class Webhook:
         return receives_request(self.handler)
 
     def events(self, *kinds: Kind) -> list[Event]:
-        return [event for event in self.run.log if event.kind in kinds]
+        if kinds not in self._by_kinds:
+            self._by_kinds[kinds] = [event for event in self._distinct if event.kind in kinds]
+        return self._by_kinds[kinds]
+
+    @cached_property
+    def _distinct(self) -> list[Event]:
+        """A task that is retried, or a helper in a loop, does the same under the same tests many times."""
+        first: dict[Hashable, Event] = {}
+        for event in self.run.log:
+            what = event.kind, event.subject, event.field, event.spelling, event.send and event.send.description
+            first.setdefault((what, event.at, event.statements, event.turns), event)
+        return list(first.values())
 
     @cached_property
     def writes(self) -> list[Event]:
@@ -115,8 +127,7 @@ def values_tested(guard: Guard) -> list[str]:
 
 def on_one_path(one: Event, other: Event) -> bool:
     """Whether one delivery can do both."""
-    taken = {(guard.site.node, guard.holds) for guard in other.guards}
-    if any((guard.site.node, not guard.holds) in taken for guard in one.guards):
+    if any((test, not holds) in other.turns for test, holds in one.turns):
         return False
     # One call that leads to different functions chooses between them.
     parting = next(((a, b) for a, b in zip(one.statements, other.statements, strict=False) if a != b), None)

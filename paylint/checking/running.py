@@ -6,11 +6,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from paylint.catalogue import all_rules, default_codes, expand
-from paylint.findings import Finding, Place
+from paylint.findings import Finding, Place, Step
 from paylint.settings import Settings
 
 if TYPE_CHECKING:
     from paylint.project import Project
+
+_MAX_STEPS = 12
 
 
 class Selection(NamedTuple):
@@ -43,4 +45,14 @@ def run_rules(project: "Project", select: Iterable[str] | None = None) -> list[F
             key = (finding.place, finding.rule)
             if key not in findings or (severity, findings[key].severity) == ("error", "warning"):
                 findings[key] = replace(finding, severity=severity)
+            else:
+                findings[key] = _with_call_of(finding, findings[key])
     return [findings[key] for key in sorted(findings)]
+
+
+def _with_call_of(other: Finding, kept: Finding) -> Finding:
+    """One place can be at fault for several calls, and its trace names them."""
+    shown = {kept.place, kept.call, *(step.place for step in kept.trace)}
+    if other.call is None or other.call in shown or len(kept.trace) >= _MAX_STEPS:
+        return kept
+    return replace(kept, trace=(*kept.trace, Step(other.call, "the same holds for this call")))

@@ -179,7 +179,7 @@ def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Loc
     on_way = m.frame.on_path and not m.target
     if not callee.bare and (on_way or not m.effects) and (others := overrides(m, callee, arguments)):
         return call_any(m, others if function.is_stub else [*others, callee.changed(bare=True)], arguments, node)
-    if function.is_stub and function.owner and function.name != "__init__":
+    if _is_left_to_others(m, function) and function.name != "__init__":
         return _not_followed(m, callee, arguments, node)
     if any(name.endswith("contextmanager") for name in function.decorator_names):
         return Suspended(callee, arguments)
@@ -194,6 +194,15 @@ def _call_function(m: Machine, callee: Callable, arguments: Arguments, node: Loc
     if any(m.vocabulary.is_one("transaction_scopes", name) for name in function.decorator_names):
         return in_transaction(m, node, lambda: invoke(m, callee, arguments, node, main))
     return invoke(m, callee, arguments, node, main) if main else _call_aside(m, callee, arguments, node)
+
+
+def _is_left_to_others(m: Machine, method: Function) -> bool:
+    """It is only declared, or is a stand-in's version of what its base declares. The real one is elsewhere."""
+    owner = method.owner
+    if owner is None or method.is_stub:
+        return owner is not None
+    is_stand_in = m.vocabulary.starts_with("stand_ins", owner.name)
+    return is_stand_in and defining_class(m, owner, method.name, after=owner) is not None
 
 
 def _as_send(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Send | None:
@@ -231,7 +240,7 @@ def _call_aside(m: Machine, callee: Callable, arguments: Arguments, node: Locate
 
 def _not_followed(m: Machine, callee: Callable, arguments: Arguments, node: Located) -> Value:
     function, receiver = callee.function, callee.receiver
-    if function.is_stub and function.owner and isinstance(receiver, Thing):
+    if function.owner and _is_left_to_others(m, function) and isinstance(receiver, Thing):
         named = Thing(f"{function.owner.name}.{function.name}", (receiver.ident, function.name), owner=receiver)
         if send := guess(m, named, arguments, node):
             return perform(m, send, node)

@@ -60,9 +60,10 @@ def _is_error(m: Machine, cls: Class) -> bool:
 
 
 def _new_row(m: Machine, cls: Class, instance: Thing, arguments: Arguments, node: Located) -> Thing:
-    if not arguments.keywords:
-        return instance.changed(exact=False)
     row = instance.tagged({Fresh(m.next_serial(), "row", m.site(node), f"a new {cls.name}")})
+    if not arguments.keywords:
+        # Given only an id, it may stand for a row that exists.
+        return (instance if arguments.values() else row).changed(exact=False)
     m.store(row.ident, arguments.keywords)
     if m.effects:
         effects.constructed(m, node, row, cls, arguments)

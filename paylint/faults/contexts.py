@@ -96,12 +96,21 @@ def in_transaction(m: Machine, node: Located, work: Work) -> Value:
         return False
 
     frame.transactions += 1
+    start = len(m.exits)
     try:
         value = catching(m, work, roll_back)
     finally:
         frame.transactions -= 1
+        _commit_on_jumps(m, node, m.exits[start:])
     m.record(Kind.COMMIT, node)
     return value
+
+
+def _commit_on_jumps(m: Machine, node: Located, exits: list[Exit]) -> None:
+    going = m.state
+    for m.state in (exit.state for exit in exits if exit.kind != "raise" and exit.state.faulted):
+        m.record(Kind.COMMIT, node)
+    m.state = going
 
 
 def under_deadline(m: Machine, node: Located, seconds: Value, work: Work) -> Value:

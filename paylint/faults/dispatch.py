@@ -34,7 +34,7 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
         m.vocabulary.ends_with("plugin_objects", part) or m.vocabulary.ends_with("provider_objects", part)
         for part in receiver.split()
     )
-    if callee.library and not (distinctive and on_provider):
+    if callee.library and not (distinctive and (on_provider or named)):
         return []
     plugins = [
         function
@@ -107,7 +107,10 @@ def only_definition(m: Machine, callee: Thing, arguments: Arguments) -> Callable
     name, vocabulary = callee.name, m.vocabulary
     if callee.owner is None or callee.owner.cls or callee.library or vocabulary.is_one("common_methods", name):
         return None
-    if not (vocabulary.outcome(name) or (vocabulary.starts_with("setter_verbs", name) and len(words(name)) > 1)):
+    # Odoo reaches every model through `env`.
+    is_of_model = ".env." in f".{callee.path}" and not vocabulary.is_one("query_calls", name)
+    is_telling = len(words(name)) > 1 and (is_of_model or vocabulary.starts_with("setter_verbs", name))
+    if not (vocabulary.outcome(name) or is_telling):
         return None
     found = [
         function for function in m.world.program.functions_named(name) if function.owner and fits(function, arguments)

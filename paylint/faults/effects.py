@@ -3,6 +3,7 @@
 import ast
 import re
 from functools import lru_cache
+from typing import TypeGuard
 
 from paylint.faults.classes import is_model
 from paylint.faults.conditions import outcome_of
@@ -32,6 +33,8 @@ from paylint.program.scopes import Class, Located, dotted
 # Attributes of a variable that lead to its record, and so do not name it.
 _FORM = re.compile(r"(?:Create)?(\w+?)(?:Create|Write|Model)?(?:Serializer|Form)")
 _PLUMBING = ("objects", "self", "cls", "query", "db", "session", "__class__", "env", "sudo")
+# In the slots of a row that has been saved.
+_IS_STORED = object()
 
 
 def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
@@ -54,11 +57,22 @@ def subject_of(m: Machine, node: ast.AST | None, value: Value) -> str:
     ]
     if names and m.vocabulary.is_one("nameless_records", names[-1]) and "webhook" in m.frame.scope.module.name:
         return "event"
+    if names and m.vocabulary.is_one("table_handles", names[-1]) and (kept := _kept_by_repository(m)):
+        return kept
     if names or not isinstance(value, Thing):
         return names[-1] if names else ""
     # In `self.env["payment.transaction"]` only the value has the name.
     links = (link.name for link in value.chain() if link.name not in _PLUMBING)
     return next((name for name in links if not m.vocabulary.is_one("query_calls", name)), "")
+
+
+def _kept_by_repository(m: Machine) -> str:
+    """`self.collection` in a `PaymentRepository` holds payments."""
+    scope = m.frame.scope
+    receiver = m.state.names.get("self")
+    owner = getattr(receiver, "cls", None) or getattr(scope, "owner", None)
+    *kept, last = words(owner.name) if owner else ("",)
+    return "_".join(kept) if last in ("db", "crud") or m.vocabulary.is_one("store_objects", last) else ""
 
 
 def is_about_payment(m: Machine, subject: str, field: str = "") -> bool:
@@ -187,6 +201,8 @@ def _create(
         and any(m.vocabulary.has("reversal_entries", kind) for kind in kinds)
     ):
         m.record(Kind.UNDO, node, subject=f"a {subject} gives the money back")
+    if m.state.faulted and m.vocabulary.is_one("notice_records", subject):
+        tell(m, fields.values(), node)
     if m.vocabulary.ends_with("fulfil_calls", subject) and not once:
         m.record(Kind.FULFIL, node, subject=f"a {subject} is created", origins=origins)
 
@@ -215,14 +231,15 @@ def _delete(m: Machine, node: Located, subject: str) -> None:
 
 def is_quiet(m: Machine, path: str) -> bool:
     """Logging and metrics, which record nothing that the program acts on."""
-    return m.vocabulary.any_part_ends_with("quiet_calls", path)
+    is_a_row = ".objects." in path and m.vocabulary.starts_with("payment_records", path)
+    return m.vocabulary.any_part_ends_with("quiet_calls", path) and not is_a_row
 
 
 def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arguments) -> None:
     """A call whose body is not known, judged by its name and arguments."""
     vocabulary = m.vocabulary
     function = node.func if isinstance(node, ast.Call) else None
-    path = dotted(function) or name
+    path = m.frame.scope.module.spelt_out(function) or name
     if m.state.faulted and vocabulary.has("notice_words", path) and vocabulary.has("failure_pages", path):
         if not vocabulary.has("staff_words", path):
             m.record(Kind.TELL, node, subject=path.removesuffix(".delay").rpartition(".")[2].replace("_", " "))
@@ -245,9 +262,11 @@ def called(m: Machine, node: Located, name: str, receiver: Value, arguments: Arg
 
 @lru_cache(maxsize=1 << 14)
 def _gives_message(vocabulary: Vocabulary, path: str) -> bool:
-    parts = path.split(".")[-2:]
     return any(
-        vocabulary.ends_with("message_calls", each) or vocabulary.starts_with("message_calls", each) for each in parts
+        vocabulary.ends_with("message_calls", each)
+        or vocabulary.starts_with("message_calls", each)
+        or (each.startswith("send_") and vocabulary.ends_with("notice_words", each))
+        for each in path.split(".")[-2:]
     )
 
 
@@ -344,6 +363,11 @@ def _stored_by_call(m: Machine, node: Located, name: str, receiver: Value, argum
     if name == "save" and isinstance(receiver, Thing) and receiver.arguments and (row := _row_made_by_form(receiver)):
         _create(m, node, row, m.entries(receiver.arguments.get("data")), receiver, deferred)
         return
+    for blank in (*given[:1], receiver):
+        if not creates and _is_blank_row(blank, m):
+            _create(m, node, subject_of(m, None, blank), m.entries(blank), blank, deferred)
+            m.store(blank.ident, {_IS_STORED: NONE})
+            break
     # An object of a class that is not known to be a model becomes a record when it is stored.
     for made in (*given[:1], *([receiver] if name in ("save", "insert") else [])):
         if isinstance(made, Thing) and made.arguments and made.arguments.keywords and _is_plain_object(m, made):
@@ -351,7 +375,8 @@ def _stored_by_call(m: Machine, node: Located, name: str, receiver: Value, argum
             return
     fields = _fields_given(m, name, arguments)
     record = next((each for each in given if each.cls or among(each.origins, Filter)), receiver)
-    named = "_".join(word for word in words(name)[1:] if not vocabulary.is_one("state_fields", word))
+    unsaid = ("state_fields", "counting_words")
+    named = "_".join(word for word in words(name)[1:] if not any(vocabulary.is_one(kind, word) for kind in unsaid))
     if (
         named
         and "or" not in words(name)
@@ -372,6 +397,14 @@ def _stored_by_call(m: Machine, node: Located, name: str, receiver: Value, argum
         m.record(
             Kind.SAVE, node, subject=subject, origins=m.deep_origins([receiver, *arguments.values()]), deferred=deferred
         )
+
+
+def _is_blank_row(value: Value, m: Machine) -> TypeGuard[Thing]:
+    """Made with no arguments and filled in field by field, and not yet stored."""
+    if not (isinstance(value, Thing) and value.arguments and not value.arguments.values() and value.made_at):
+        return False
+    is_of_model = is_model(m, value.cls) if value.cls else not value.library and bool(m.entries(value))
+    return is_of_model and value.name[:1].isupper() and _IS_STORED not in m.slots(value.ident)
 
 
 def _row_made_by_form(form: Thing) -> str:

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from paylint.faults.values import (
@@ -189,6 +190,11 @@ class Event:
     @property
     def stack(self) -> list[Function]:
         return [site.scope for site in self.statements if isinstance(site.scope, Function)]
+
+    @cached_property
+    def turns(self) -> frozenset[tuple[Located, bool]]:
+        """The tests on the way here, and how each came out."""
+        return frozenset((guard.site.node, guard.holds) for guard in self.guards)
 
     def calls_in(self, function: Function) -> list[Located]:
         return [site.node for site in self.statements if site.scope is function]

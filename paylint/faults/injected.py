@@ -7,7 +7,7 @@ from paylint.faults.keys import may_hide_key
 from paylint.faults.machine import Machine
 from paylint.faults.outgoing import Outgoing
 from paylint.faults.purposes import OTHER, may_be_provider_method, of_method
-from paylint.faults.values import Thing, among
+from paylint.faults.values import Thing, among, constant
 from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Function
 
@@ -23,6 +23,8 @@ def injected_send(call: Outgoing) -> Send | None:
     if name[:1].isupper() or name.startswith("_") or among(callee.origins, Answer) or _is_query(call):
         return None
     if (callee.library and m.world.knowledge.profile_of(callee.path)) or not may_be_provider_method(vocabulary, name):
+        return None
+    if name == "get" and isinstance(constant(call.arguments.get("", 0)), str):
         return None
     is_sure = _is_on_provider(call)
     if not (is_sure or is_on_client(call)) or (not callee.library and _is_implemented_here(m, name)):
@@ -48,7 +50,7 @@ def _owners(call: Outgoing) -> list[str]:
 
 def _is_query(call: Outgoing) -> bool:
     owners = _owners(call)
-    is_on_odoo_model = "env" in owners[-4:] and call.callee.name in ("search", "create")
+    is_on_odoo_model = "env" in (*owners[-4:], *call.written.split(".")) and call.callee.name in ("search", "create")
     return is_on_odoo_model or not {"objects", "query", "models"}.isdisjoint([*owners[-1:], *call.written.split(".")])
 
 

@@ -212,7 +212,7 @@ def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: st
     """After a successful money call, let work that can fail for reasons of its own do so."""
     if not (m.injection and m.injection.later_error and m.target):
         return
-    may_fail = send.role != "money" if send else m.vocabulary.has("risky_calls", "_".join(words(name)))
+    may_fail = send.role != "money" if send else _is_risky(m, name)
     if not may_fail:
         return
     faults = (Fault.READ_TIMEOUT, Fault.SERVER_ERROR, Fault.NOT_FOUND)
@@ -223,3 +223,8 @@ def may_fail_later(m: Machine, node: Located, send: Send | None = None, name: st
         m.note(node, f"{send.description if send else name + '()'} fails after the money has moved")
         m.leave("raise", transport_error(m, node, kind, m.target))
     m.state = going
+
+
+def _is_risky(m: Machine, call: str) -> bool:
+    """A mail, a queue or a new row, which a constraint can refuse. Not the saving of the payment's own state."""
+    return m.vocabulary.has("risky_calls", "_".join(words(call))) or call.endswith((".objects.create", ".flush"))

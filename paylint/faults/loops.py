@@ -20,6 +20,7 @@ from paylint.faults.values import (
     Seq,
     Thing,
     Value,
+    among,
     number,
     options,
     unknown,
@@ -163,8 +164,12 @@ def _for_each(m: Machine, node: ast.For | ast.AsyncFor, items: list[Value], atte
         m.state = state
         m.assign(node.target, item)
         rounds += 1
-        before = m.resends
-        state = _round(m, node, state, broke)
+        before, guards = m.resends, state.guards
+        if any(each.kind == "provider" for each in among(item.origins, Fresh)):
+            # A send in this round is for this alternative, even if it is not told so.
+            state.guards += (m.guard(node.iter, frozenset(among(item.origins, Fresh))),)
+        if state := _round(m, node, state, broke):
+            state.guards = guards + tuple(guard for guard in state.guards[len(guards) :] if not guard.decided)
         if rounds > 1 and ((m.resends == before and m.target) or m.steps > LONG_RUN):
             break
     if rounds > 1 and m.resends > resends:

@@ -110,6 +110,8 @@ class Evidence:
         return any(self.vocabulary.is_one("hosted_reply_fields", name) for name in read)
 
     def operation_in(self, name: str) -> str:
+        if self.vocabulary.has("one_step_charges", name):
+            return "charge"
         return (self.vocabulary.first_of(_OPERATION_LISTS, name) or "").removesuffix("_words")
 
     def names_payment(self, name: str) -> bool:

@@ -18,7 +18,7 @@ _STORES = r"\.\w*stat(?:us|e) *=[^=]|(?:save|commit|create|insert|update|\.add|e
 _MAY_STORE = re.compile(_STORES, re.IGNORECASE)
 _MAY_ACT = re.compile(
     rf"{_STORES}|fail|delet|balance|credit|refund|send|mail|messages\.|flash|delay|queue|async\(|ship|fulfil|\.retry|"
-    r"signature|verif|set_|complet|confirm|grant|process|handle",
+    r"signature|verif|set_|complet|confirm|grant|process|handle|rollback",
     re.IGNORECASE,
 )
 

@@ -198,7 +198,8 @@ def _getattr(m: Machine, arguments: Arguments, node: Located) -> Value | None:
     if not names:
         # `getattr(requests, method)`: some verb that the caller chooses.
         is_verb = isinstance(value, Thing) and value.library and "method" in text_of(name)
-        return attribute(m, value, "post", node).tagged(name.origins) if is_verb else None
+        found = attribute(m, value, "post", node) if is_verb else unknown(value.origins)
+        return found.tagged(name.origins)
     sought = names[0].lower() if names[0] in ("POST", "GET", "PUT") else names[0]
     if default and _has(m, value, sought) is False:
         return default.tagged(value.origins)
@@ -339,7 +340,7 @@ def call_standard(m: Machine, callee: Thing, arguments: Arguments, node: Located
         model = model or _BY_NAME.get(name)
     if model and (value := model(m, arguments, node)) is not None:
         return value
-    if callee.library and (kind := _varies(m, callee)):
+    if (callee.library or name.startswith("next_by_")) and (kind := _varies(m, callee)):
         made = Fresh(m.next_serial(), kind, m.site(node), f"{name}()")
         return Thing(f"{callee.path}()", m.new_ident(node), frozenset({made}), truthy=True)
     return None

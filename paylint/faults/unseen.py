@@ -9,8 +9,10 @@ from paylint.faults.dispatch import implementations, only_definition
 from paylint.faults.events import Answer, Kind
 from paylint.faults.injection import may_fail_later, perform
 from paylint.faults.machine import Machine
+from paylint.faults.messages import tell
 from paylint.faults.outgoing import as_written
 from paylint.faults.queries import filters_of, reads_records
+from paylint.faults.replies import new_error
 from paylint.faults.retries import Retried, asks_for_retry, retry_policy
 from paylint.faults.sends import guess, recognise
 from paylint.faults.sql import read_sql
@@ -134,6 +136,9 @@ def _described(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
             if number(default)
             else found
         )
+    if callee.path == "frappe.throw":
+        tell(m, arguments.values(), node)
+        raise m.leave("raise", new_error(m, node, "frappe.ValidationError", m.chosen(NONE).origins, {}))
     result = result_of(m, callee, arguments, node)
     if not m.effects:
         return result

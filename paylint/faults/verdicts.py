@@ -1,12 +1,15 @@
 """What a returned value or an HTTP response says about the payment."""
 
+from functools import partial
 from typing import NamedTuple
 
+from paylint.faults.classes import bases, class_variable, defining_class, lineage
 from paylint.faults.conditions import outcome_of
 from paylint.faults.machine import Machine
 from paylint.faults.messages import says_failure, words_in
 from paylint.faults.values import Const, Either, Seq, Table, Thing, Value, constant, number, options, text_of
 from paylint.knowledge.vocabulary import Outcome, words
+from paylint.program.scopes import Class
 
 _STATUS_CLASSES = {
     "ValidationError": 400,
@@ -17,6 +20,7 @@ _STATUS_CLASSES = {
     "ServerError": 500,
 }
 _REFUSALS = (400, 402, 422)
+_HANDLER_HOOKS = ("exception_handler", "add_exception_handler", "errorhandler", "register_error_handler")
 
 
 class Verdict(NamedTuple):
@@ -90,9 +94,9 @@ def _of_fields(m: Machine, fields: dict[str, Value], depth: int) -> Verdict | No
 
 def _of_object(m: Machine, thing: Thing, depth: int) -> Verdict | None:
     arguments = thing.arguments
-    if thing.exact and not is_response(m, thing):
-        own = _of_fields(m, m.entries(thing), depth)
-        return own or _by_name(m, thing.name)
+    if thing.exact:
+        own = _of_fields(m, m.entries(thing), depth) or _by_name(m, thing.name)
+        return _with_status(m, thing, own, _own_status(m, thing))
     if arguments is None:
         return None
     if not is_response(m, thing):
@@ -138,10 +142,32 @@ def _with_status(m: Machine, response: Value, verdict: Verdict | None, status: f
     return Verdict(Outcome.FAILURE, f"HTTP {status:.0f}") if says_so else None
 
 
+def _own_status(m: Machine, error: Thing) -> float | None:
+    """The status that one of the project's exceptions is answered with. One read from a provider's reply is not."""
+    if not (error.cls and "BaseException" in lineage(m, error.cls)):
+        return None
+    owner = defining_class(m, error.cls, "status_code")
+    status = m.entries(error).get("status_code") or (class_variable(m, owner, "status_code") if owner else None)
+    is_served = m.world.remembered((error.cls, "<served>"), partial(_is_served, m, error.cls))
+    return number(status) if is_served else None
+
+
+def _is_served(m: Machine, cls: Class) -> bool:
+    """A framework turns it into a response: by its base class, or by a handler that is registered for one."""
+    own, outside = bases(m, cls)
+    if any(base.endswith(("HTTPException", "APIException")) for base in outside):
+        return True
+    program, names = m.world.program, "|".join(each.name for each in own)
+    files = [path for name in _HANDLER_HOOKS for path in program.files_naming(name)]
+    return bool(program.searcher.matching(rf"(?:{'|'.join(_HANDLER_HOOKS)})\(\s*(?:{names})\b", (), files))
+
+
 def is_response(m: Machine, value: Value) -> bool:
     """An HTTP response of the project's own, or an exception that becomes one."""
-    if not isinstance(value, Thing) or value.arguments is None or value.exact:
+    if not isinstance(value, Thing) or value.arguments is None:
         return False
+    if value.exact:
+        return _own_status(m, value) is not None
     return (
         m.vocabulary.ends_with("reply_calls", value.name)
         or value.name.startswith("HttpResponse")

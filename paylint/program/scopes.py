@@ -153,6 +153,16 @@ class Module(Scope):
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        imports = (each for each in self.statements if isinstance(each, ast.Import | ast.ImportFrom))
+        return {alias.asname: alias.name for each in imports for alias in each.names if alias.asname}
+
+    def spelt_out(self, node: ast.AST | None) -> str:
+        """The dotted name of an expression, with what an `import ... as` renamed under its own name."""
+        first, dot, rest = dotted(node).partition(".")
+        return self._aliases.get(first, first) + dot + rest
+
     def read_every_body(self) -> None:
         for definition in self.descendants():
             _ = definition.body
@@ -214,7 +224,7 @@ class Function(Scope):
         self.node = node
         self.owner = parent if isinstance(parent, Class) else None
         self.parameters = [arg.arg for arg in (*node.args.posonlyargs, *node.args.args)]
-        self.decorator_names = [dotted(decorator).rpartition(".")[2] for decorator in self.decorators]
+        self.decorator_names = [self.module.spelt_out(each).rpartition(".")[2] for each in self.decorators]
         self.length = (node.end_lineno or node.lineno) - node.lineno + 1
 
     @cached_property

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, way_to
-from paylint.analysis.keys import from_entry, happens_once, has_stable_key, keeps_no_record, unrecorded
+from paylint.analysis.keys import from_entry, happens_once, has_lasting_key, keeps_no_record, unrecorded
 from paylint.analysis.tables import Flow
 from paylint.faults.events import Event, Note
 from paylint.findings import Finding
@@ -18,7 +18,7 @@ _HELP = "save and commit the record first, and use its id as the idempotency key
 def check(project: Project) -> Iterator[Finding]:
     for call, flow in project.code.money_flows():
         send = flow.send
-        if has_stable_key(send) or happens_once(send):
+        if has_lasting_key(flow) or happens_once(send):
             continue
         site, trail = call.site, from_entry(flow, way_to(flow))
         if found := unrecorded(flow):

@@ -1,18 +1,26 @@
 """PAY109: work after a successful money call can raise into a failure write."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 from paylint.analysis.advice import finding, recorded_as, trail_to
+from paylint.analysis.code import Code
 from paylint.analysis.sweeps import MAY_FAIL
 from paylint.faults.injection import Fault
 from paylint.findings import Finding
 from paylint.program.scopes import Site
 from paylint.project import Project
 
+_ANSWERS = re.compile(r"False|error_response|\b4(?:00|02|22)\b|[Uu]nable to|[Cc]ould not")
+_PLAIN_CALL = re.compile(r"^\s*(?:await )?(?:self\.)?(\w+)\(", re.MULTILINE)
+
 
 def check(project: Project) -> Iterator[Finding]:
-    for call, flow in project.code.money_flows():
-        for cell in flow.cells(Fault.LATER_ERROR) if any(map(_catches_others, flow.send.tries)) else ():
+    code = project.code
+    for call, flow in code.money_flows():
+        may_be_caught = any(_catches_others(code, site) for site in flow.send.tries)
+        for cell in flow.cells(Fault.LATER_ERROR) if may_be_caught else ():
             for write in cell.failures:
                 if write.after_fault and write.handlers and any(guard.by_fault for guard in write.guards):
                     message = f"an error in work that follows a successful {flow.send.noun} is {recorded_as(write)}"
@@ -20,8 +28,10 @@ def check(project: Project) -> Iterator[Finding]:
                     yield finding("PAY109", write.site, message, help, trail_to(cell, write), call)
 
 
-def _catches_others(site: Site) -> bool:
-    """A `try` with a handler that may record a failure."""
+def _catches_others(code: Code, site: Site) -> bool:
+    """A `try` with a handler that may record a failure, itself or by a function that it calls."""
     lines = site.scope.module.lines
-    handlers = [lines[each.lineno - 1 : each.end_lineno] for each in getattr(site.node, "handlers", ())]
-    return any(MAY_FAIL.search("\n".join(handler[1:])) or "False" in "".join(handler) for handler in handlers)
+    bodies = ["\n".join(lines[each.lineno : each.end_lineno]) for each in getattr(site.node, "handlers", ())]
+    called = (name for body in bodies for name in _PLAIN_CALL.findall(body))
+    helpers = (function.source for name in called for function in code.program.functions_named(name))
+    return any(MAY_FAIL.search(text) or _ANSWERS.search(text) for text in chain(bodies, helpers))

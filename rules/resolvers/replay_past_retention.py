@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, way_to
 from paylint.analysis.keys import happens_once
-from paylint.analysis.repeats import remade_each_run, repeats, selection
-from paylint.analysis.resolvers import replays
+from paylint.analysis.repeats import remade_each_run, repeats, replays, selection
 from paylint.analysis.tables import Flow
 from paylint.faults.events import Kind
 from paylint.findings import Finding

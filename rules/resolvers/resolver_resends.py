@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, how_to_pass_key, way_to
 from paylint.analysis.keys import lacks_key
-from paylint.analysis.repeats import remade_each_run
-from paylint.analysis.resolvers import replays, resolver_site
+from paylint.analysis.repeats import remade_each_run, replays
+from paylint.analysis.resolvers import resolver_site
 from paylint.findings import Finding
 from paylint.project import Project
 

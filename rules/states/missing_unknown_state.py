@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, recorded_as
 from paylint.analysis.code import Code
-from paylint.analysis.state_sets import StateSet, is_named_for_payments
+from paylint.analysis.state_sets import StateSet, is_named_for_payments, undeclared_set
 from paylint.analysis.tables import Cell
-from paylint.faults.events import Kind, Note
+from paylint.faults.events import Answer, Kind, Note
 from paylint.faults.injection import AMBIGUOUS_FAULTS
+from paylint.faults.values import among
 from paylint.findings import Finding
 from paylint.knowledge.vocabulary import Outcome
 from paylint.project import Project
@@ -15,7 +16,7 @@ from paylint.project import Project
 
 def check(project: Project) -> Iterator[Finding]:
     code = project.code
-    for states in code.state_sets:
+    for states in (*code.state_sets, *_undeclared_sets(code)):
         if states.named(Outcome.UNKNOWN):
             continue
         failure = states.named(Outcome.FAILURE)[0]
@@ -31,6 +32,18 @@ def check(project: Project) -> Iterator[Finding]:
             yield finding("PAY201", states.site, message, help, severity="warning")
 
 
+def _undeclared_sets(code: Code) -> list[StateSet]:
+    """The columns of plain strings in which an ambiguous error is stored as a failure."""
+    writes = (write for _, cell in code.cells(*AMBIGUOUS_FAULTS) for write in cell.failures)
+    columns = {
+        (write.model, write.field): write
+        for write in writes
+        if write.outcome is Outcome.FAILURE and not any(states.holds(write) for states in code.state_sets)
+    }
+    found = (undeclared_set(code.world, write, code.money_files) for write in columns.values())
+    return [states for states in found if states and is_named_for_payments(states)]
+
+
 def _is_left_open(states: StateSet, cells: list[Cell]) -> bool:
     writes = (write for cell in cells for write in cell.final_writes)
     return any(write.outcome and write.outcome.is_open and states.holds(write) for write in writes)
@@ -38,16 +51,14 @@ def _is_left_open(states: StateSet, cells: list[Cell]) -> bool:
 
 def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
     """A set that only hosted pages or a provider's own reports fill has no unknown outcomes to hold."""
-    sent = [name for name in states.named(Outcome.PROCESSING, Outcome.PENDING) if not name.lower().endswith("pending")]
-    if (sent and code.money_calls) or states.named(Outcome.PROCESSING) or _is_left_open(states, cells):
+    if _is_left_open(states, cells):
         return False
     if not code.money_calls:
-        return not code.talks_to_providers
+        return not code.talks_to_providers and not states.named(Outcome.PROCESSING)
     successes = [flow.success for _, flow in code.money_flows() if _may_fill(states, flow.send.operation)]
     settled = [write for cell in successes for write in cell.after(Kind.WRITE) if states.holds(write)]
-    return any(write.outcome is Outcome.SUCCESS for write in settled) and not any(
-        write.outcome and write.outcome.is_open for write in settled
-    )
+    is_copied = any(write.state is None and among(write.origins, Answer) for write in settled)
+    return bool(settled) and not is_copied
 
 
 def _may_fill(states: StateSet, operation: str) -> bool:
