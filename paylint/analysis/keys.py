@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from paylint.analysis.entries import is_view
-from paylint.analysis.tables import Flow, varying
+from paylint.analysis.tables import Cell, Flow, varying
 from paylint.faults.events import Event, Kind, Note, Send
 from paylint.faults.injection import Fault
 from paylint.faults.values import STORED, Fresh, among
@@ -114,17 +114,26 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
         is_of_payments = event.field and vocabulary.starts_with("payment_records", event.subject)
         return vocabulary.ends_with("log_records", event.subject) and not is_of_payments
 
-    made_before, made_after = cell.before(Kind.CREATE), cell.after(Kind.CREATE)
+    unsaved = [event for event in cell.before(Kind.CREATE) if _is_first_saved_later(cell, event)]
+    made_before = [event for event in cell.before(Kind.CREATE) if event not in unsaved]
+    made_after = [*unsaved, *cell.after(Kind.CREATE)]
     if earlier := of_payments(made_before) or ([] if of_payments(made_after) else of_purchases(made_before)):
         lost = not any(_is_committed(flow, event) for event in earlier) and _rolls_back(flow, earlier[0])
         return (earlier[0], True) if lost else None
-    if any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)):
+    if not unsaved and any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)):
         return None
     if any(vocabulary.ends_with("form_objects", event.subject) for event in cell.before(Kind.SAVE)):
         return None
     updated = [event for event in of_payments(cell.after(Kind.WRITE)) if not among(event.record, Fresh)]
     later = of_payments(made_after) or of_purchases(made_after)
     return (later[0], False) if later and not updated and not _is_given_record(flow) else None
+
+
+def _is_first_saved_later(cell: Cell, made: Event) -> bool:
+    """An instance is made before the call, and nothing at all is stored from then until after it."""
+    stored = [each for each in cell.before(Kind.SAVE, Kind.COMMIT, Kind.CREATE) if each.serial > made.serial]
+    is_saved_later = any(each.subject == made.subject for each in cell.after(Kind.SAVE))
+    return made.deferred and is_saved_later and all(each.kind is Kind.CREATE and each.deferred for each in stored)
 
 
 def keeps_no_record(flow: Flow) -> bool:

@@ -25,7 +25,7 @@ class Flow:
         self.surveyed = surveyed
         # The entry is not the outermost function, so what it returns is not the last word.
         self.has_callers = has_callers
-        self._plan = Plan(surveyed.path)
+        self._plan = Plan(surveyed.path, (surveyed.role, surveyed.operation))
         self._runs: dict[Injection, Run] = {}
         self._cells: dict[Fault, list[Cell]] = {}
 
@@ -280,8 +280,11 @@ class Cell:
 
     def is_peculiar(self, event: Event) -> bool:
         """It does not also follow from a plain success."""
+        decided = {guard.site.node for guard in event.guards if guard.by_fault}
         return not any(
-            is_same_effect(event, other) and not _tests_reply(other)
+            is_same_effect(event, other)
+            and not _tests_reply(other)
+            and decided.isdisjoint(guard.site.node for guard in other.guards if not guard.decided)
             for other in self.flow.success.run.log
             if other.after_fault
         )

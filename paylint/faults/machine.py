@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from paylint.faults.events import ErrorClass, Event, Guard, Kind, Link, Note, Send
+from paylint.faults.events import ErrorClass, Event, Guard, Kind, Link, Note, Role, Send
 from paylint.faults.state import IS_MADE, IS_TABLE, Exit, Frame, Heap, Slots, State, join
 from paylint.faults.values import (
     CAUSED,
@@ -104,6 +104,8 @@ class Plan:
     """The way from an entry point to the one send that gets the fault."""
 
     path: tuple[Link, ...]
+    # What the survey found the send to be for: its role and operation.
+    purpose: tuple[Role, str]
     # Up to the send every fault's run is the same, so later ones start from the first one's states.
     snapshots: dict[tuple[int, ast.stmt], tuple[ast.stmt, Snapshot]] = field(default_factory=dict)
     operands: dict[int, tuple[Value, Arguments, Snapshot]] = field(default_factory=dict)

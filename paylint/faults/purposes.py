@@ -12,9 +12,9 @@ from paylint.program.scopes import Function
 _OPERATION_LISTS = tuple(f"{name}_words" for name in ("refund", "void", "payout", "capture", "authorize", "charge"))
 _PREPOSITIONS = {"to", "with", "by", "for", "from", "via"}
 _HOST = re.compile(r"^\w+://[^/]*")
-_ADDRESS_WORDS = {"url", "uri", "endpoint", "path", "href", "route"}
+_ADDRESS_WORDS = {"url", "uri", "endpoint", "path", "href", "route", "link"}
 _FILLER = {
-    *_ADDRESS_WORDS,
+    *(_ADDRESS_WORDS - {"link"}),
     "api",
     "base",
     "v",
@@ -161,6 +161,7 @@ def _segments(url: str) -> list[str]:
             not parts or parts[-1] not in _ADDRESS_WORDS or {"base", "api"} & set(parts) or (not found and "/" in path)
         ):
             continue
+        parts = parts[:-1] if part[0] == "{" else parts
         if telling := [word for word in parts if word not in _FILLER and not word.isdigit()]:
             found.append("_".join(parts if "to" in parts else telling))
     return found
@@ -218,8 +219,9 @@ def _of_phrase(evidence: Evidence, phrase: str, before: str) -> Purpose | None:
     is_topic = named == phrase and not evidence.operation_in(words(phrase)[-1]) and not is_action(vocabulary, phrase)
     if is_topic and not any(vocabulary.ends_with(kind, phrase) for kind in _OPERATION_LISTS):
         return None
+    cancelled = " ".join(word for word in words(whole) if not vocabulary.is_one("void_words", word))
     if operation == "void" and not (
-        evidence.names_payment(f"{before} {phrase}") or vocabulary.has("undone_states", phrase) or "reversal" in phrase
+        evidence.names_payment(cancelled) or vocabulary.has("undone_states", phrase) or "reversal" in phrase
     ):
         return OTHER
     if operation == "payout" and before.endswith("charges") and "bank_transfer" in phrase:
@@ -255,7 +257,7 @@ def _by_functions(evidence: Evidence, has_path: bool) -> Purpose | None:
     """One address serves everything, or the address is out of sight."""
     for name in sorted(evidence.fields):
         names_operation = (
-            name.startswith("=") and len(words(name)) <= 3 and evidence.vocabulary.has("body_operations", name)
+            name.startswith("=") and len(words(name)) <= 4 and evidence.vocabulary.has("body_operations", name)
         )
         if names_operation and (evidence.has_amount or ("." in name and evidence.is_about_money)):
             return Purpose("money", evidence.operation_in(name) or "charge")

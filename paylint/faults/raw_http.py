@@ -71,6 +71,9 @@ def http_send(call: Outgoing, profile: Profile) -> Send | None:
     # A caller may still say what it is for: by the address that it passes or, if none is in sight, by its name.
     if purpose is None or (purpose == OTHER and from_caller and url.endswith("}")):
         purpose = Purpose("undecided") if from_caller or method != "GET" or "/" not in url else OTHER
+    if purpose.role == "undecided" and m.plan and m.frame.on_path and m.plan.path[-1].site.node is call.node:
+        # A run that also looks for effects may see less of the request than the survey did.
+        purpose = Purpose(*m.plan.purpose) if not m.target or m.frame.depth + 2 == len(m.plan.path) else purpose
     if provider is None and "://" not in url:
         names = (f"{function.qualname} {function.module.path}" for function in evidence.stack[:2])
         provider = m.world.knowledge.provider_named_in(" ".join(names))

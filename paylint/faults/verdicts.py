@@ -99,6 +99,8 @@ def _of_object(m: Machine, thing: Thing, depth: int) -> Verdict | None:
         return _with_status(m, thing, own, _own_status(m, thing))
     if arguments is None:
         return None
+    if thing.library and m.vocabulary.is_one("refusal_errors", thing.name):
+        return Verdict(Outcome.FAILURE, thing.name)
     if not is_response(m, thing):
         return _of_fields(m, arguments.keywords, depth) or (None if m.entries(thing) else _by_name(m, thing.name))
     payloads = [_verdict(m, part, depth) for part in arguments.positional if not isinstance(part, Const)]
@@ -171,5 +173,6 @@ def is_response(m: Machine, value: Value) -> bool:
     return (
         m.vocabulary.ends_with("reply_calls", value.name)
         or value.name.startswith("HttpResponse")
+        or (value.library and m.vocabulary.is_one("refusal_errors", value.name))
         or (value.path.startswith("rest_framework.") and value.name == "ValidationError")
     )

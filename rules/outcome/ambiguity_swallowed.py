@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from paylint.analysis.advice import consequence, finding, open_state
+from paylint.analysis.code import Code
 from paylint.analysis.consequences import leaves_no_trace
 from paylint.analysis.keys import lacks_key
 from paylint.analysis.repeats import is_resolver, repeats, selected_outcomes
@@ -19,7 +20,7 @@ def check(project: Project) -> Iterator[Finding]:
     code = project.code
     for call, cell in code.cells(*AMBIGUOUS_FAULTS):
         for caught in cell.after(Kind.CATCH)[-1:]:
-            if _only_logs(caught.site) and leaves_no_trace(cell) and not _is_taken_up_again(cell.flow):
+            if _only_logs(code, caught.site) and leaves_no_trace(cell) and not _is_taken_up_again(cell.flow):
                 handler = caught.site.node
                 site = caught.site._replace(node=handler.body[0] if isinstance(handler, ast.ExceptHandler) else handler)
                 message = f"{cell.injection.words} is caught and nothing records it, but {consequence(cell.flow.send)}"
@@ -27,11 +28,13 @@ def check(project: Project) -> Iterator[Finding]:
                 yield finding("PAY105", site, message, help, caught.trail, call)
 
 
-def _only_logs(handler: Site) -> bool:
-    """It sets no variable and returns no value, by which a caller could learn of the error."""
+def _only_logs(code: Code, handler: Site) -> bool:
+    """It sets no variable, returns no value and shows no message, by which anyone could learn of the error."""
     for statement in statements_in(handler.node.body) if isinstance(handler.node, ast.ExceptHandler) else ():
         returns_value = isinstance(statement, ast.Return) and ast.unparse(statement) not in ("return", "return None")
-        if returns_value or isinstance(statement, ast.Assign):
+        called = handler.scope.module.spelt_out(getattr(statement, "value", None))
+        tells = code.vocabulary.any_part_ends_with("message_calls", called)
+        if returns_value or tells or isinstance(statement, ast.Assign):
             return False
     return True
 
