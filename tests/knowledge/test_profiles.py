@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from paylint.knowledge.library import Knowledge
-from paylint.knowledge.profile import segments
+from paylint.knowledge.profile import OPERATIONS, segments
 from paylint.settings import Settings
 
 KNOWLEDGE = Knowledge(Settings())
@@ -133,3 +133,47 @@ def test_each_stripe_call_is_a_method_of_its_own_resource():
             resource, _, method = pattern.rpartition(".")
             if resource[:1].isupper():
                 assert any(hasattr(getattr(holder, resource, None), method) for holder in holders), pattern
+
+
+@pytest.mark.parametrize("name", KNOWLEDGE.by_name)
+def test_a_key_is_listed_for_known_operations(name):
+    assert set(KNOWLEDGE.by_name[name].key.operations) <= set(OPERATIONS)
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("https://api.airwallex.com/api/v1/transfers/create", "Airwallex"),
+        ("https://sandbox.cashfree.com/payout/transfers", "Cashfree"),
+        ("https://api.coinbase.com/v2/accounts/1/transactions", "Coinbase"),
+        ("https://api-sandbox.dwolla.com/transfers", "Dwolla"),
+        ("https://api.klarna.com/ordermanagement/v1/orders/1/refunds", "Klarna"),
+        ("https://app.moderntreasury.com/api/payment_orders", "Modern Treasury"),
+        ("https://api.pagar.me/core/v5/orders", "Pagar.me"),
+        ("https://sandbox.api.pagseguro.com/orders", "PagBank"),
+        ("https://api.paymongo.com/v1/refunds", "PayMongo"),
+        ("https://sandbox-b2b.revolut.com/api/1.0/pay", "Revolut Business"),
+        ("https://api.tosspayments.com/v1/payments/confirm", "Toss Payments"),
+        ("https://api.xendit.co/v2/payouts", "Xendit"),
+    ],
+)
+def test_an_address_names_its_provider(url, name):
+    assert KNOWLEDGE.provider_named_in(url) is KNOWLEDGE.by_name[name]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ContaPagar.mensalidade contas/models.py",
+        "quiero_pagarme cobros.py",
+        "CoinToss.pay_out games/toss.py",
+        "Block.pay_coinbase chain/rewards.py",
+        "RevolutionPay.charge gateways.py",
+        "Acquirer.refund_klarna gateways.py",
+        "https://api.commerce.coinbase.com/charges",
+        "https://merchant.revolut.com/api/orders",
+        "https://ws.pagseguro.uol.com.br/v2/transactions",
+    ],
+)
+def test_a_similar_name_is_no_provider(text):
+    assert KNOWLEDGE.provider_named_in(text) is None
