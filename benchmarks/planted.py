@@ -98,6 +98,12 @@ def retried_with_fresh_key(site):
     )
 
 
+def may_keep_stable_key(function, site):
+    """A key that the plant cannot replace: beside it a fresh one is no bug."""
+    has_other_header = site.library != "stripe" and re.search(r"(?i)reference-id|request-id", ast.unparse(function))
+    return has_other_header or any(each.arg is None for each in site.call.keywords)
+
+
 def searched(statement, call, resource):
     """The retrieve becomes a search, whose empty result ends the function."""
     ident = ast.unparse(call.args[0]) if call.args else "reference"
@@ -110,7 +116,7 @@ def plants_in(path, function):
         yield Plant("PAY101", path, site.statement, guarded(function, site, [(site.timeout, "failed")]))
         swapped = [(site.base, "failed"), (site.timeout, "unknown")]
         yield Plant("PAY103", path, site.statement, guarded(function, site, swapped))
-        if code := retried_with_fresh_key(site):
+        if not may_keep_stable_key(function, site) and (code := retried_with_fresh_key(site)):
             yield Plant("PAY301", path, site.statement, code)
     for statement, call in own_calls(function):
         retrieve = RETRIEVE.match(ast.unparse(call.func))
@@ -146,10 +152,11 @@ def is_found(root, plant):
     plant.path.write_bytes(b"".join([*lines[: first - 1], *planted, *lines[last:]]))
     try:
         ast.parse(plant.path.read_bytes())
-        findings = run_rules(load_project(root), [plant.rule])
+        project = load_project(root)
+        findings = run_rules(project, [plant.rule])
     finally:
         plant.path.write_bytes(original)
-    name = plant.path.relative_to(root).as_posix()
+    name = plant.path.relative_to(project.sources.root).as_posix()
     return any(each.place.path == name and first <= each.place.line < first + len(planted) for each in findings)
 
 

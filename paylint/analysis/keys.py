@@ -10,6 +10,7 @@ from paylint.faults.events import Event, Kind, Note, Send
 from paylint.faults.injection import Fault
 from paylint.faults.values import STORED, Fresh, among
 from paylint.findings import Finding, Place, Step
+from paylint.knowledge.vocabulary import Outcome
 from paylint.program.scopes import Site
 
 _FINISHES = re.compile(r"confirm|pay$|execute|finalize|complete|payments_details|details$")
@@ -125,6 +126,10 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
     if any(vocabulary.ends_with("form_objects", event.subject) for event in cell.before(Kind.SAVE)):
         return None
     updated = [event for event in of_payments(cell.after(Kind.WRITE)) if not among(event.record, Fresh)]
+    if not of_payments(made_after):
+        # A stored row that can be marked as failed stands for the payment, whatever it is called.
+        stored = (event for event in cell.after(Kind.WRITE) if not among(event.record, Fresh) and not event.returned)
+        updated += [event for event in stored if event.outcome is Outcome.FAILURE and event.model]
     later = of_payments(made_after) or of_purchases(made_after)
     return (later[0], False) if later and not updated and not _is_given_record(flow) else None
 

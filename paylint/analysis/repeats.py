@@ -81,8 +81,9 @@ def is_resolver(flow: Flow) -> bool:
     candidates = (function for function in flow.functions if "info" not in function.parameters)
     named = any(vocabulary.has("resolver_words", function.name) for function in candidates)
     if Outcome.UNKNOWN in outcomes:
-        # A function that takes new payments too is the sender, which tolerates a second go.
-        return named or not outcomes & {Outcome.INITIAL, Outcome.PENDING}
+        # A function that takes new payments too is the sender, which tolerates a second go. One that also
+        # selects the paid ones is adding them up.
+        return named or not outcomes & {Outcome.INITIAL, Outcome.PENDING, Outcome.SUCCESS}
     asked = any(
         event.send and event.send.role in ("lookup", "list", "search") for event in flow.success.before(Kind.SEND)
     )

@@ -57,6 +57,9 @@ def attribute(m: Machine, value: Value, name: str, node: Located) -> Value:
         return reply_attribute(value, name)
     if isinstance(value, Body):
         return body_field(value, name) or Const(None, value.origins)
+    if isinstance(value, Table) and name in m.slots(value.ident):
+        # Frappe's dictionaries give their entries as attributes.
+        return m.slots(value.ident)[name]
     if isinstance(value, Super):
         return _of_super(m, value, name, node)
     if isinstance(value, Const):

@@ -87,6 +87,9 @@ class Outgoing:
         for field in fields:
             # `"source": "card"` names a kind of instrument, and holds none.
             is_label = isinstance(constant(field.value), str) and field.name in ("source", "card", "token")
+            if vocabulary.is_one("pay_later_methods", str(constant(field.value))):
+                names.add("redirect")
+                continue
             if not is_blank(field.value) and not is_label and _INCIDENTAL.isdisjoint(field.within):
                 names.add(field.value.path if field.name == "[]" and isinstance(field.value, Thing) else field.name)
                 if isinstance(text := constant(field.value), str) and vocabulary.ends_with(

@@ -138,7 +138,9 @@ def of_request(evidence: Evidence, method: str) -> Purpose | None:
         return OTHER
     names_one = evidence.address.rstrip("/").endswith("}") and (method == "PUT" or last in ("payments", "charges"))
     if found and found.operation in ("charge", "payout") and (method == "PATCH" or names_one):
-        return OTHER
+        # Some providers take a refund or a capture there.
+        by_name = _by_functions(evidence, has_path=True) if method == "POST" and evidence.has_amount else None
+        return by_name if by_name and by_name.operation in ("refund", "capture") else OTHER
     if (
         found is None
         and last

@@ -319,7 +319,7 @@ _BY_NAME: dict[str, Model] = {
     **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), _call_through(0)),
     **dict.fromkeys(("compare_digest", "constant_time_compare"), _signature),
     "run_in_executor": _call_through(1),
-    "OrderedDict": dictionary,
+    **dict.fromkeys(("OrderedDict", "_dict"), dictionary),
     "timedelta": _timedelta,
     "partial": _partial,
     "urljoin": _joined_url,

@@ -34,7 +34,7 @@ from paylint.faults.values import (
     text_of,
     unknown,
 )
-from paylint.faults.verdicts import verdicts
+from paylint.faults.verdicts import error_as_result, verdicts
 from paylint.program.scopes import Class
 
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
@@ -109,7 +109,7 @@ def _return(m: Machine, node: ast.Return) -> None:
 
 def with_verdict(m: Machine, node: ast.Return | ast.Raise, value: Value) -> Value:
     """Remember where a failure was first made a result, in case it reaches the outermost caller."""
-    verdict = verdicts(m, value)[0]
+    verdict = verdicts(m, value)[0] or error_as_result(m, value)
     if not verdict or not verdict.outcome.is_failure:
         return value
     made = [found.event for found in among(value.origins, Pending) if found.event.kind is Kind.WRITE]

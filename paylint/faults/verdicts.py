@@ -7,7 +7,7 @@ from paylint.faults.classes import bases, class_variable, defining_class, lineag
 from paylint.faults.conditions import outcome_of
 from paylint.faults.machine import Machine
 from paylint.faults.messages import says_failure, words_in
-from paylint.faults.values import Const, Either, Seq, Table, Thing, Value, constant, number, options, text_of
+from paylint.faults.values import Const, Either, Seq, Table, Thing, Value, constant, is_none, number, options, text_of
 from paylint.knowledge.vocabulary import Outcome, words
 from paylint.program.scopes import Class
 
@@ -70,6 +70,15 @@ def _verdict(m: Machine, value: Value, depth: int) -> Verdict | None:
     if isinstance(value, Table):
         return _of_fields(m, m.entries(value), depth)
     return _of_object(m, value, depth) if isinstance(value, Thing) else None
+
+
+def error_as_result(m: Machine, value: Value) -> Verdict | None:
+    """`{"error": text}` and nothing else, where success gives another dictionary: a decline looks just the same."""
+    fields = m.entries(value) if isinstance(value, Table) else {}
+    if set(fields) != {"error"} or is_none(fields["error"]):
+        return None
+    named = m.vocabulary.outcome(text) if isinstance(text := constant(fields["error"]), str) else None
+    return None if named and named.is_open else Verdict(Outcome.FAILURE, '{"error": ...}')
 
 
 def _strongest(found: list[Verdict | None]) -> Verdict | None:

@@ -58,7 +58,16 @@ def _needs_open_state(code: Code, states: StateSet, cells: list[Cell]) -> bool:
     successes = [flow.success for _, flow in code.money_flows() if _may_fill(states, flow.send.operation)]
     settled = [write for cell in successes for write in cell.after(Kind.WRITE) if states.holds(write)]
     is_copied = any(write.state is None and among(write.origins, Answer) for write in settled)
-    return bool(settled) and not is_copied
+    return not is_copied and (bool(settled) or _is_plain_and_own(code, states))
+
+
+def _is_plain_and_own(code: Code, states: StateSet) -> bool:
+    """Nothing but "pending" is open, and the project itself decides on the failure."""
+    opened = states.named(Outcome.PENDING, Outcome.PROCESSING)
+    if len(opened) != 1 or not opened[0].lower().endswith("pending"):
+        return False
+    failure, holder = states.named(Outcome.FAILURE)[0], states.scope.name
+    return any(code.program.modules_matching(rf"stat(?:us|e) ?= ?[\w.]*\b{holder}\.{failure}\b", code.money_files))
 
 
 def _may_fill(states: StateSet, operation: str) -> bool:
