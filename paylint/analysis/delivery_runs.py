@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from paylint.faults.attributes import attribute, instance_of, present
+from paylint.faults.attributes import attribute, present
 from paylint.faults.classes import bases, is_model
 from paylint.faults.dispatch import fits
-from paylint.faults.effects import is_quiet, named_effect
 from paylint.faults.events import Event, Kind
-from paylint.faults.interpreter import Interpreter, Run
-from paylint.faults.machine import DeadEnd, TooLong, World
+from paylint.faults.interpreter import Interpreter, Run, run_from_start
+from paylint.faults.machine import DeadEnd, World
+from paylint.faults.named_calls import is_quiet, named_effect
 from paylint.faults.relevance import may_act
 from paylint.faults.values import (
     NONE,
@@ -19,7 +19,6 @@ from paylint.faults.values import (
     REQUEST,
     Arguments,
     Callable,
-    ClassRef,
     Const,
     Origins,
     Table,
@@ -69,20 +68,10 @@ class DeliveryInterpreter(Interpreter):
         self._task_steps = 0
 
     def deliver(self) -> Run:
-        handler, receiver = self.handler, None
-        if handler.owner and "staticmethod" not in handler.decorator_names:
-            is_of_class = "classmethod" in handler.decorator_names
-            receiver = ClassRef(handler.owner) if is_of_class else instance_of(handler.owner)
+        handler = self.handler
         # Frappe and Odoo pass the body as keywords.
-        takes_body = not {"whitelist", "route"}.isdisjoint(handler.decorator_names)
-        rest = unknown(frozenset({REQUEST if takes_body and handler.node.args.kwarg else PARAMETER}))
-        arguments = Arguments(keywords=self._delivered(), rest=rest)
-        try:
-            with suppress(DeadEnd):
-                self.leave("return", self.call(Callable(handler, receiver, carries=True), arguments, handler.node))
-        except (TooLong, RecursionError):
-            return Run(self, [], finished=False)
-        return Run(self, self.take_exits(0, "return", "raise"), finished=True)
+        takes_body = not {"whitelist", "route"}.isdisjoint(handler.decorator_names) and handler.node.args.kwarg
+        return run_from_start(self, handler, self._delivered(), REQUEST if takes_body else PARAMETER)
 
     def _delivered(self) -> dict[str, Value]:
         """The parameters that hold the delivery: not records, nor what the framework injects."""

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 from paylint.analysis.advice import recorded_as
 from paylint.analysis.consequences import failovers, false_success, messages
 from paylint.analysis.entries import is_entry_point, is_task, is_view
-from paylint.analysis.keys import is_durable
 from paylint.analysis.provider_calls import ProviderCall
+from paylint.analysis.records import is_durable
 from paylint.analysis.repeats import is_resolver, repeats
 from paylint.analysis.tables import Cell, Flow, varying
 from paylint.audit.model import FaultRow, MoneyCall, Rating, Reaction, Remark, Result

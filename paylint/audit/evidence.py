@@ -9,7 +9,7 @@ from paylint.analysis.advice import proves_not_sent
 from paylint.analysis.consequences import messages
 from paylint.analysis.deliveries import can_overwrite_success, is_deduplicated
 from paylint.analysis.entries import is_entry_point, is_task, is_view
-from paylint.analysis.keys import is_durable, unrecorded
+from paylint.analysis.records import is_durable, unrecorded
 from paylint.analysis.repeats import is_resolver, remade_each_run, replays, selection
 from paylint.analysis.resolvers import decided_by_answer
 from paylint.analysis.tables import Cell, Flow, varying

@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from paylint.faults import effects
+from paylint.faults import named_calls
 from paylint.faults.attributes import attribute, present
 from paylint.faults.classes import defining_class, evaluate_in
 from paylint.faults.constructors import construct
@@ -83,7 +83,7 @@ def _evaluate_call(m: Machine, node: ast.Call) -> Value:
             return _skipped(m, name, node)
         callee, arguments = _operands(m, function, node)
         return m.call(callee, arguments, node)
-    if name in _LOG_LEVELS and effects.is_quiet(m, dotted(function.value)):
+    if name in _LOG_LEVELS and named_calls.is_quiet(m, dotted(function.value)):
         return NONE
     receiver, arguments = _operands(m, function.value, node)
     receivers = present(receiver)
@@ -234,7 +234,7 @@ def _call_aside(m: Machine, callee: Callable, arguments: Arguments, node: Locate
     # A state machine's method may hold no write, because a decorator makes it.
     is_command = function.decorators or is_none(value)
     if m.effects and is_command and not any(event.kind in _ACTS for event in m.log[logged:]):
-        effects.named_effect(m, node, function.name, callee.receiver or NONE, arguments)
+        named_calls.named_effect(m, node, function.name, callee.receiver or NONE, arguments)
     return value
 
 
@@ -245,9 +245,9 @@ def _not_followed(m: Machine, callee: Callable, arguments: Arguments, node: Loca
         if send := guess(m, named, arguments, node):
             return perform(m, send, node)
     answers = record_known_sends(m, function, node)
-    if m.effects and not answers and not effects.is_quiet(m, function.name):
+    if m.effects and not answers and not named_calls.is_quiet(m, function.name):
         may_fail_later(m, node, name=function.name)
-        effects.called(m, node, function.name, receiver or NONE, arguments)
+        named_calls.called(m, node, function.name, receiver or NONE, arguments)
     origins = m.deep_origins(arguments.values(), 2) | (receiver.origins & {FAULT, CAUSED} if receiver else frozenset())
     result = Thing(f"{function.name}()", (node, "result"), origins | answers, arguments=arguments)
     return as_returned_by(m, function, result)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from paylint.faults.attributes import present
 from paylint.faults.classes import is_model
-from paylint.faults.effects import is_quiet
 from paylint.faults.events import Answer, Kind, Link, Send
 from paylint.faults.frames import is_planned
 from paylint.faults.machine import Machine
+from paylint.faults.named_calls import is_quiet
 from paylint.faults.outgoing import note_handlers
 from paylint.faults.relevance import may_act
 from paylint.faults.retries import Retried

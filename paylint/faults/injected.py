@@ -1,7 +1,5 @@
 """Calls on a provider of unknown type: one that was injected, or an SDK with no profile."""
 
-import re
-
 from paylint.faults.events import Answer, Send
 from paylint.faults.keys import may_hide_key
 from paylint.faults.machine import Machine
@@ -12,8 +10,6 @@ from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Function
 
 _CLIENTS = ("provider_objects", "maybe_provider_objects")
-_CALLING_LAYERS = ("Service", "Manager", "ViewSet", "Admin")
-_UNSUPPORTED = re.compile(r"(?i)not supported|unsupported|does not support")
 _WHOLE_RECORDS = ("payment_records", "maybe_payment_records", "payable_records", "request_objects")
 
 
@@ -82,7 +78,9 @@ def _is_real_implementation(m: Machine, method: Function) -> bool:
     assert method.owner
     if method.is_stub or "Timeout" in method.source or "NotImplemented" in method.source:
         return False
-    if m.vocabulary.has("stand_ins", method.qualname) or method.owner.name.endswith(_CALLING_LAYERS):
+    if m.vocabulary.has("stand_ins", method.qualname) or m.vocabulary.ends_with("calling_layers", method.owner.name):
         return False
     # A base class whose implementations are all elsewhere answers "not supported".
-    return "abstractmethod" not in method.decorator_names and not _UNSUPPORTED.search(method.source)
+    return "abstractmethod" not in method.decorator_names and not m.vocabulary.quotes(
+        "unsupported_phrases", method.source
+    )

@@ -116,10 +116,10 @@ def survey(world: World, function: Function, effects: bool = True, given: dict[s
         glance = Interpreter(world, function, effects=False)
         glance.is_glance = True
         try:
-            return _run(glance, function, given or {})
+            return run_from_start(glance, function, given or {})
         except ArgumentsMatter:
             world.beyond_a_glance.add(function)
-    return _run(Interpreter(world, function, effects=effects), function, given or {})
+    return run_from_start(Interpreter(world, function, effects=effects), function, given or {})
 
 
 def inject(world: World, function: Function, plan: Plan, injection: Injection) -> Run:
@@ -128,20 +128,21 @@ def inject(world: World, function: Function, plan: Plan, injection: Injection) -
     earlier = world.plans.setdefault(plan.path[0], [])
     if is_first:
         plan.take_over(earlier[-_PLANS_COMPARED:])
-    run = _run(Interpreter(world, function, plan, injection), function, {})
+    run = run_from_start(Interpreter(world, function, plan, injection), function, {})
     plan.rehearsed = len(plan.path)
     if is_first and run.target:
         earlier.append(plan)
     return run
 
 
-def _run(m: Machine, function: Function, given: dict[str, Value]) -> Run:
+def run_from_start(m: Machine, function: Function, given: dict[str, Value], rest: str = PARAMETER) -> Run:
+    """`rest` is the origin of the arguments that are not given."""
     receiver: Value | None = None
     if function.owner and "staticmethod" not in function.decorator_names:
         receiver = (
             ClassRef(function.owner) if "classmethod" in function.decorator_names else instance_of(function.owner)
         )
-    arguments = Arguments(keywords=given, rest=unknown(frozenset({PARAMETER})))
+    arguments = Arguments(keywords=given, rest=unknown(frozenset({rest})))
     try:
         value = m.call(Callable(function, receiver, carries=True), arguments, function.node)
         m.leave("return", value)

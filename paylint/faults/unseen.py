@@ -2,7 +2,7 @@
 
 import ast
 
-from paylint.faults import effects
+from paylint.faults import effects, named_calls
 from paylint.faults.attributes import item
 from paylint.faults.conditions import narrow
 from paylint.faults.dispatch import implementations, only_definition
@@ -61,7 +61,7 @@ def call_unseen(m: Machine, callee: Thing, arguments: Arguments, node: Located) 
     if not is_target and (found := implementations(m, callee, arguments, node)):
         return call_any(m, found, arguments, node)
     written = as_written(callee, node)
-    if effects.is_quiet(m, written):
+    if named_calls.is_quiet(m, written):
         return NONE
     if send := guess(m, callee, arguments, node):
         return perform(m, send, node)
@@ -147,12 +147,14 @@ def _described(m: Machine, callee: Thing, arguments: Arguments, node: Located) -
         result = result.changed(origins=conditions | {STORED})
         effects.ran_sql(m, node, statement, result)
     elif callee.path == "dataclasses.replace" and key:
-        effects.called(m, node, "update", key, Arguments(keywords=arguments.keywords))
+        named_calls.called(m, node, "update", key, Arguments(keywords=arguments.keywords))
     elif is_response(m, result):
         if name == "abort":
             raise m.leave("raise", result)
     elif name[:1].islower() or name[:1] == "_":
-        effects.called(m, node, name, result if m.vocabulary.is_one("create_calls", name) else owner or NONE, arguments)
+        named_calls.called(
+            m, node, name, result if m.vocabulary.is_one("create_calls", name) else owner or NONE, arguments
+        )
     return result
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, way_to
-from paylint.analysis.keys import from_entry, happens_once, has_lasting_key, keeps_no_record, unrecorded
+from paylint.analysis.keys import from_entry, happens_once
+from paylint.analysis.records import has_lasting_key, keeps_no_record, unrecorded
 from paylint.analysis.tables import Flow
 from paylint.faults.events import Event, Note
 from paylint.findings import Finding

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, key_source, way_to
-from paylint.analysis.keys import from_entry, is_durable, one_for_each_key, where_made
+from paylint.analysis.keys import from_entry, one_for_each_key, where_made
 from paylint.analysis.provider_calls import ProviderCall
+from paylint.analysis.records import is_durable
 from paylint.analysis.tables import Flow
 from paylint.faults.values import Fresh, among
 from paylint.findings import Finding

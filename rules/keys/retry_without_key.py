@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from paylint.analysis.advice import finding, how_to_pass_key, key_source
-from paylint.analysis.keys import from_entry, happens_once, lacks_key
+from paylint.analysis.keys import from_entry, happens_once, lacks_key, takes_no_key
 from paylint.analysis.repeats import repeats
 from paylint.findings import Finding
 from paylint.project import Project
@@ -20,4 +20,6 @@ def check(project: Project) -> Iterator[Finding]:
                 "so it can happen twice"
             )
             help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
+            if takes_no_key(send):
+                help = f"the provider takes no key for a {send.noun}, so look the first one up before sending another"
             yield finding("PAY302", call.site, message, help, from_entry(flow, repeat.trail), call)
