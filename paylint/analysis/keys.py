@@ -15,7 +15,7 @@ _FINISHES = re.compile(r"confirm|pay$|execute|finalize|complete|payments_details
 
 def happens_once(send: Send) -> bool:
     """It acts on one object that the provider already has, so a repeat is refused whatever its key."""
-    last = re.findall(r"\w+", send.description)[-1]
+    last = re.findall(r"\w+", re.sub(r"(?<=\w)/\{\w*\}$", "", send.description))[-1]
     if last == "pay" and "/" in send.description:
         # `/invoices/{id}/pay` pays one invoice; `/api/pay` makes a payment.
         return "}" in send.description

@@ -91,8 +91,12 @@ def _is_given_record(flow: Flow) -> bool:
 
 
 def _rolls_back(flow: Flow, record: Event) -> bool:
+    outermost = [end.at for end in flow.success.after(Kind.COMMIT) if not end.in_transaction][:1]
     for cell in flow.cells(Fault.READ_TIMEOUT):
         ends = cell.after(Kind.COMMIT, Kind.ROLLBACK)
+        # Only a savepoint is rolled back where the transaction round it ends as it does after a success.
+        if record.in_transaction and any(end.kind is Kind.COMMIT and end.at in outermost for end in ends):
+            continue
         never_committed = bool(flow.success.after(Kind.COMMIT)) and not record.in_transaction
         if ends[0].kind is Kind.ROLLBACK if ends else never_committed:
             return True

@@ -108,7 +108,7 @@ def in_transaction(m: Machine, node: Located, work: Work) -> Value:
 
 def _commit_on_jumps(m: Machine, node: Located, exits: list[Exit]) -> None:
     going = m.state
-    for m.state in (exit.state for exit in exits if exit.kind != "raise" and exit.state.faulted):
+    for m.state in (exit.state for exit in exits if exit.kind != "raise" and m.effects):
         m.record(Kind.COMMIT, node)
     m.state = going
 

@@ -104,6 +104,8 @@ class Send:
     key: Key | None = None
     # Part of the request is out of sight, so it may hold a key.
     key_may_be_hidden: bool = False
+    # False for a raw request with no amount in sight.
+    has_amount: bool = True
     request: Origins = NO_ORIGINS
     # What was set on the client and the objects that it was made from, by attribute, method or keyword.
     configuration: tuple[tuple[str, Value], ...] = ()

@@ -79,6 +79,7 @@ def http_send(call: Outgoing, profile: Profile) -> Send | None:
         provider = m.world.knowledge.provider_named_in(" ".join(names))
     send = call.send(purpose, f"{method} {_shown(url)}", profile, provider, fields, method)
     send.request |= from_caller
+    send.has_amount = purpose.role != "money" or evidence.has_amount
     in_header = provider is not None and bool(provider.imports) and not provider.key.optional
     send.key_may_be_hidden = may_hide_key(fields, ("", "headers")) if in_header else may_hide_key(fields)
     return send

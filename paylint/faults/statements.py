@@ -35,7 +35,7 @@ from paylint.faults.values import (
     unknown,
 )
 from paylint.faults.verdicts import error_as_result, verdicts
-from paylint.program.scopes import Class
+from paylint.program.scopes import Class, dotted
 
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
@@ -191,6 +191,8 @@ def _if(m: Machine, node: ast.If) -> None:
         before = m.state.copy() if m.leads_to_target(node.body + node.orelse) else None
         yes, no = branch(m, node.test)
         # The survey saw the call made, so a test that now seems to rule it out is not believed.
+        if before and _is_switched_off(m, before, node.test, wanted=m.leads_to_target(node.body)):
+            raise DeadEnd
         yes = yes or (before if m.leads_to_target(node.body) else None)
         no = no or (before if m.leads_to_target(node.orelse) else None)
         branches.append((yes, node.body))
@@ -199,6 +201,17 @@ def _if(m: Machine, node: ast.If) -> None:
         m.state, node = no, node.orelse[0]
         m.frame.statement = node
     run_branches(m, known, [*branches, (no, node.orelse)])
+
+
+def _is_switched_off(m: Machine, state: State, test: ast.expr, wanted: bool) -> bool:
+    """The test cannot come out as wanted, because of a flag that this caller plainly passes."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _is_switched_off(m, state, test.operand, not wanted)
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == wanted:
+        return any(_is_switched_off(m, state, each, wanted) for each in test.values)
+    is_parameter = isinstance(test, ast.Name) and test.id in getattr(m.frame.scope, "parameters", ())
+    flag = state.names.get(dotted(test)) if is_parameter else None
+    return isinstance(flag, Const) and flag.value is (not wanted) and not flag.origins
 
 
 def _match(m: Machine, node: ast.Match) -> None:

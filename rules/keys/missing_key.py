@@ -17,5 +17,7 @@ def check(project: Project) -> Iterator[Finding]:
                 f"this {send.noun} sends no idempotency key, so repeating it after a lost reply makes a second one"
             )
             help = f"pass {how_to_pass_key(send)} with a value that outlives the attempt, such as {key_source(flow)}"
-            if not happens_once(send) and (not send.profile.http or "/" in send.description):
+            # With no amount it is not the provider's usual charge, and may take no key.
+            is_usual = send.has_amount or send.operation != "charge"
+            if is_usual and not happens_once(send) and (not send.profile.http or "/" in send.description):
                 yield finding("PAY307", call.site, message, help, way_to(flow), call)

@@ -219,3 +219,47 @@ def test_a_loop_over_rows_that_hold_a_card_is_not_one_over_cards(flow_of):
         """
     )
     assert not next(flow.cells(Fault.READ_TIMEOUT)).after(Kind.SEND, Kind.RESEND)
+
+
+def test_a_class_that_inherits_from_a_protocol_stands_for_no_other(tmp_path):
+    source = """
+        from typing import Protocol
+        import requests
+
+        class Store(Protocol):
+            def submit(self, payment): ...
+
+        class Drafts(Store):
+            def submit(self, payment):
+                return payment
+
+        class Gateway:
+            def submit(self, payment):
+                return POST
+
+        def checkout(drafts: Drafts, payment):
+            drafts.submit(payment)
+    """
+    (tmp_path / "shop.py").write_text(textwrap.dedent(source).replace("POST", POST), encoding="utf-8")
+    assert [flow.entry.qualname for _, flow in load_project(tmp_path).code.money_flows()] == ["Gateway.submit"]
+
+
+def test_ways_that_begin_alike_keep_their_own_keys(tmp_path):
+    source = """
+        import stripe
+
+        def take(payment):
+            stripe.Charge.create(amount=payment.amount, idempotency_key="take")
+
+        def give(payment):
+            stripe.Refund.create(amount=payment.amount, idempotency_key="give")
+
+        def settle(payment):
+            take(payment) if payment.is_due else give(payment)
+
+        def checkout(payment):
+            settle(payment)
+    """
+    (tmp_path / "shop.py").write_text(textwrap.dedent(source), encoding="utf-8")
+    flows = [flow for _, flow in load_project(tmp_path).code.money_flows()]
+    assert {flow.send.operation: flow.send.key.value.value for flow in flows} == {"charge": "take", "refund": "give"}
