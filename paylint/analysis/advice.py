@@ -6,6 +6,7 @@ from paylint.analysis.code import Code
 from paylint.analysis.provider_calls import ProviderCall
 from paylint.analysis.tables import Cell, Flow
 from paylint.faults.classes import error_label
+from paylint.faults.dispatch import model_managed_by
 from paylint.faults.events import Event, Note, Send
 from paylint.faults.injection import Fault, injections
 from paylint.findings import Finding, Severity, Step
@@ -118,7 +119,7 @@ def key_source(flow: Flow) -> str:
                 for name in event.model.bindings
                 if vocabulary.has("key_fields", name) or name in ("key", "reference", "uuid")
             )
-            return f"{event.model.name}.{next(named, 'id')}"
+            return f"{model_managed_by(event.model.name)}.{next(named, 'id')}"
     records = (
         name
         for function in flow.functions[::-1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from paylint.analysis.entries import is_entry_point, is_in_view_class
+from paylint.faults.dispatch import model_managed_by
 from paylint.faults.machine import World
 from paylint.knowledge.vocabulary import words
 from paylint.program.scopes import Function, Module, Scope
@@ -45,6 +46,8 @@ def possible_callers(world: World, function: Function, within: Collection[str] |
 def _near(world: World, function: Function, files: list[str]) -> list[str]:
     """For a name such as `post`, only the files that can have the object: its neighbours, and those that name it."""
     hints = [function.module.name.rpartition(".")[2], *([function.owner.name] if function.owner else [])]
+    if function.owner and function.owner.name.endswith(("QuerySet", "Manager")):
+        hints.append(model_managed_by(function.owner.name) or function.owner.name)
     naming = {path for hint in hints for path in world.program.files_naming(hint)}
     folder = function.module.path.rpartition("/")[0]
     if function.owner is None and folder:
@@ -73,7 +76,9 @@ def _matching(world: World, pattern: str, files: tuple[str, ...]) -> list[str]:
 
 def _telling_words(class_name: str) -> list[str]:
     """`OrderService` is kept in `order_service`, `orders` or `order_api`."""
-    return [word.removesuffix("s") for word in words(class_name)[:-1] or words(class_name)][-2:]
+    return [
+        word.removesuffix("s") for word in words(class_name.replace("QuerySet", "Queryset"))[:-1] or words(class_name)
+    ][-2:]
 
 
 def _through_variable(world: World, module: Scope, name: str) -> Iterator[Function]:

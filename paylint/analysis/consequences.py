@@ -67,13 +67,16 @@ def _is_reaction(cell: Cell, event: Event) -> bool:
     """In the handler or branch, or in the straight line after it; and no test has changed its mind on the way."""
     if not (cell.causes(event) and cell.is_peculiar(event)):
         return False
-    later = [guard for guard in event.guards if guard.after_fault]
+    sent, later = cell.flow.send, [guard for guard in event.guards if guard.after_fault]
     open_tests = [guard for guard in later if not guard.decided]
     taken = cell.flow.sending.turns if cell.flow.sending else frozenset()
     if any((guard.site.node, not guard.holds) in taken for guard in open_tests):
         return False
     if any(guard.by_fault for guard in later):
         return True
+    if event.send and (event.send.site.scope, event.send.description) == (sent.site.scope, sent.description):
+        # The same request, such as after a new token.
+        return False
     follows_success_too = any(
         other.site == event.site and other.send and event.send and other.send.site == event.send.site
         for other in cell.flow.success.after(Kind.SEND)

@@ -201,7 +201,7 @@ class Cell:
             self.run.machine.state = ending.state
             if any(verdict and verdict.outcome.is_open for verdict in verdicts(self.run.machine, ending.value)):
                 return []
-        return self.after(Kind.VERDICT)[:1]
+        return [replace(event, trail=self.trail) for event in self.after(Kind.VERDICT)[:1]]
 
     def _is_failure(self, event: Event) -> bool:
         if not (event.outcome and event.outcome.is_failure):

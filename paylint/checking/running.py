@@ -51,8 +51,11 @@ def run_rules(project: "Project", select: Iterable[str] | None = None) -> list[F
 
 
 def _with_call_of(other: Finding, kept: Finding) -> Finding:
-    """One place can be at fault for several calls, and its trace names them."""
+    """One place can be at fault for several calls or callers, and its trace names them."""
     shown = {kept.place, kept.call, *(step.place for step in kept.trace)}
-    if other.call is None or other.call in shown or len(kept.trace) >= _MAX_STEPS:
+    if other.call is None or len(kept.trace) >= _MAX_STEPS:
         return kept
-    return replace(kept, trace=(*kept.trace, Step(other.call, "the same holds for this call")))
+    if other.call not in shown:
+        return replace(kept, trace=(*kept.trace, Step(other.call, "the same holds for this call")))
+    callers = [step.place for step in other.trace if step.message.startswith("calls ") and step.place not in shown]
+    return replace(kept, trace=(*kept.trace, *(Step(place, "it is also reached from here") for place in callers[:1])))

@@ -15,9 +15,11 @@ MAX_IMPLEMENTATIONS = 24
 def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Located) -> list[Callable]:
     """The methods that lead to a provider and that a call by this name, with these arguments, can reach."""
     name = callee.name
-    if name not in m.world.carriers or callee.owner is None or name.startswith("__") or callee.owner.name == "objects":
+    if name not in m.world.carriers or callee.owner is None or name.startswith("__"):
         return []
     known = [function for function in m.world.carriers[name] if function.owner and fits(function, arguments)]
+    if callee.owner.name == "objects":
+        return _of_managers(m, callee, known)
     written = dotted(node.func) if isinstance(node, ast.Call) else ""
     receiver = f"{written.rpartition('.')[0].rpartition('.')[2]} {callee.owner.name}"
     if callee.owner.cls:
@@ -47,6 +49,21 @@ def implementations(m: Machine, callee: Thing, arguments: Arguments, node: Locat
     return [_bound(each, callee.owner) for each in chosen if each not in on_stack][:MAX_IMPLEMENTATIONS]
 
 
+def _of_managers(m: Machine, callee: Thing, known: list[Function]) -> list[Callable]:
+    """`Charge.objects.make()` is a method of a Django manager or queryset, by choice one named after the model."""
+    assert callee.owner
+    managers = [each for each in known if each.owner and model_managed_by(each.owner.name) != each.owner.name]
+    model = callee.owner.owner.name if callee.owner.owner else ""
+    own = [each for each in managers if each.owner and model_managed_by(each.owner.name) == model]
+    is_distinctive = len(words(callee.name)) > 1 and not m.vocabulary.is_one("query_calls", callee.name)
+    on_stack = [frame.scope for frame in m.frame.stack()]
+    return [_bound(each, callee.owner) for each in own or managers * is_distinctive if each not in on_stack]
+
+
+def model_managed_by(class_name: str) -> str:
+    return class_name.removesuffix("Manager").removesuffix("QuerySet").removesuffix("Queryset")
+
+
 def _meant_here(m: Machine, candidates: list[Function], written: str) -> list[Function]:
     """Code that belongs to one plug-in, by its folder or its name, calls that plug-in."""
     if len(candidates) < 2:
@@ -73,7 +90,10 @@ def _is_related(m: Machine, function: Function, cls: Class) -> bool:
 def _names_class(m: Machine, receiver: str, function: Function) -> bool:
     """`payment.refund()` and `Payment.refund`; `mpesa_client.send()` and `MpesaClient.send`."""
     assert function.owner
-    own = [word.removesuffix("s") for word in words(function.owner.name)]
+    # `customer.subscriptions.start()` goes to a `SubscriptionQuerySet`.
+    is_queryset = function.owner.name.endswith(("QuerySet", "Queryset"))
+    name = model_managed_by(function.owner.name) if is_queryset else function.owner.name
+    own = [word.removesuffix("s") for word in words(name or function.owner.name)]
     is_common = m.vocabulary.is_one("common_methods", function.name)
     # `client.post()` in a file that knows no HTTP library, beside the project's own client.
     here = m.frame.scope.module

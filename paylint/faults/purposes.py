@@ -98,7 +98,7 @@ class Evidence:
     @cached_property
     def opens_page(self) -> bool:
         """The customer pays later, on a page whose address the reply gives."""
-        if self.has_instrument:
+        if self.has_instrument or self.vocabulary.has("pushed_methods", self.address.partition("?")[2]):
             return False
         if self.names_return_page:
             return True
@@ -113,6 +113,10 @@ class Evidence:
         if self.vocabulary.has("one_step_charges", name):
             return "charge"
         return (self.vocabulary.first_of(_OPERATION_LISTS, name) or "").removesuffix("_words")
+
+    def is_plumbing(self, function: Function) -> bool:
+        name = function.name
+        return len(words(name)) == 1 or name.startswith("_") or self.vocabulary.has("plumbing_words", name)
 
     def names_payment(self, name: str) -> bool:
         return self.operation_in(name) not in ("", "void")
@@ -263,8 +267,11 @@ def _by_functions(evidence: Evidence, has_path: bool) -> Purpose | None:
         )
         if names_operation and (evidence.has_amount or ("." in name and evidence.is_about_money)):
             return Purpose("money", evidence.operation_in(name) or "charge")
-    for function in evidence.stack[:4]:
+    for index, function in enumerate(evidence.stack[:4]):
         found = _of_phrase(evidence, function.name, "")
+        if found and found.role == "lookup" and has_path and not all(map(evidence.is_plumbing, evidence.stack[:index])):
+            # What verifies a payment also goes on to do other things.
+            return None
         if found and found.role == "money":
             sends_amount = evidence.has_amount or any(
                 evidence.vocabulary.has("amount_fields", name) for name in function.parameters
