@@ -115,6 +115,9 @@ def is_worth_following(m: Machine, callee: Callable, arguments: Arguments, node:
     if (frame.side and m.steps > m.side_limit) or _is_known_enough(m, function):
         return False
     tainted = is_tainted(m, [*arguments.values(), callee.receiver or NONE])
+    is_unprompted = m.state.faulted and m.seeks_effects and not tainted and not _is_because_of_fault(m)
+    if is_unprompted and m.world.carries(function) and function.length > _SHORT:
+        return False
     is_delivery = _is_delivery(m, function.name)
     may_be_meant_to_act = function.module is frame.scope.module or _is_named_to_act(m, function.name)
     acts = may_be_meant_to_act and not is_delivery and may_act(m, function)
@@ -162,7 +165,7 @@ def _still_matters(m: Machine, arguments: Arguments, tainted: bool, acts: bool) 
 
 
 def _longest_for_result(m: Machine, node: Located) -> int:
-    if m.state.faulted and not _is_in_slice(m, node):
+    if (m.state.faulted and not _is_in_slice(m, node)) or isinstance(m.frame.statement, ast.Expr):
         return _SHORT
     return _LONG if m.frame.relevant and not m.frame.side else _MEDIUM
 

@@ -25,7 +25,7 @@ def run_try(m: Machine, node: ast.Try) -> None:
             entry = m.joined([entry, finished and finished.copy()]) or entry
         for exit in merged(m, raised):
             ends.append(_handle(m, node, exit, entry))
-        ends.insert(0, m.run_from(finished, node.orelse))
+        ends.insert(0, None if _is_past_later_errors(m, node) else m.run_from(finished, node.orelse))
     for handler in wanted:
         state = entry.copy()
         state.guards += (m.guard(handler, frozenset(), decided=False),)
@@ -37,6 +37,12 @@ def run_try(m: Machine, node: ast.Try) -> None:
                 m.exits.append(exit._replace(state=state_after))
         end = m.run_from(end, node.finalbody)
     m.resume([end])
+
+
+def _is_past_later_errors(m: Machine, node: ast.Try) -> bool:
+    """In a run that asks what later work can raise: no `try` round the send is left to catch it."""
+    tries = m.target.tries if m.target and m.injection and m.injection.later_error else ()
+    return bool(tries) and tries[-1].node is node
 
 
 def merged(m: Machine, exits: list[Exit]) -> list[Exit]:

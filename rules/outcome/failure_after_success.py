@@ -22,7 +22,12 @@ def check(project: Project) -> Iterator[Finding]:
         may_be_caught = any(_catches_others(code, site) for site in flow.send.tries)
         for cell in flow.cells(Fault.LATER_ERROR) if may_be_caught else ():
             for write in cell.failures:
-                if write.after_fault and write.handlers and any(guard.by_fault for guard in write.guards):
+                if (
+                    write.trail
+                    and write.after_fault
+                    and write.handlers
+                    and any(guard.by_fault for guard in write.guards)
+                ):
                     message = f"an error in work that follows a successful {flow.send.noun} is {recorded_as(write)}"
                     help = "save the success first, and move the later work out of this `try`"
                     yield finding("PAY109", write.site, message, help, trail_to(cell, write), call)
