@@ -28,7 +28,7 @@ class LostError(NamedTuple):
 
 
 def acknowledged_errors(webhook: Webhook) -> Iterator[LostError]:
-    effects = [*webhook.writes, *grants(webhook)]
+    effects, queued = [*webhook.writes, *grants(webhook)], webhook.machine.queued
     reported: list[tuple[Function, ast.Try]] = []
     for function, statement, first_call in _tries(webhook):
         handlers = [each for each in statement.handlers if _swallows_passing_error(webhook, function, statement, each)]
@@ -39,12 +39,11 @@ def acknowledged_errors(webhook: Webhook) -> Iterator[LostError]:
         is_needed = is_processing or _holds_lookup(webhook, function, statement, effects)
         if not is_needed or _is_stored_first(webhook, first_call):
             continue
+        # A helper that only fails to queue the work may leave its caller to do it.
+        done_here = [each for each in _inside(function, statement, effects) if queued.isdisjoint(each.stack)]
+        lost_processing = is_processing and (bool(done_here) or function is webhook.handler)
         for handler in reversed(handlers):
             machine = FailureInterpreter(webhook.world, webhook.handler, first_call.statements, handler)
-            is_only_queued = not any(
-                webhook.machine.queued.isdisjoint(each.stack) for each in _inside(function, statement, effects)
-            )
-            lost_processing = is_processing and not (is_only_queued and function is not webhook.handler)
             if _answers_2xx(webhook, machine.deliver()) and not _recovers(machine, handler, lost_processing):
                 lost = _lost_at(webhook, function, statement, handler)
                 yield LostError(Site(function, handler), lost, first_call.statements[:-1])

@@ -7,6 +7,7 @@ from itertools import chain
 from paylint.analysis.advice import finding, recorded_as, trail_to
 from paylint.analysis.code import Code
 from paylint.analysis.sweeps import MAY_FAIL
+from paylint.faults.events import Event
 from paylint.faults.injection import Fault
 from paylint.findings import Finding
 from paylint.program.scopes import Site
@@ -22,15 +23,16 @@ def check(project: Project) -> Iterator[Finding]:
         may_be_caught = any(_catches_others(code, site) for site in flow.send.tries)
         for cell in flow.cells(Fault.LATER_ERROR) if may_be_caught else ():
             for write in cell.failures:
-                if (
-                    write.trail
-                    and write.after_fault
-                    and write.handlers
-                    and any(guard.by_fault for guard in write.guards)
-                ):
+                if _follows_later_error(write):
                     message = f"an error in work that follows a successful {flow.send.noun} is {recorded_as(write)}"
                     help = "save the success first, and move the later work out of this `try`"
                     yield finding("PAY109", write.site, message, help, trail_to(cell, write), call)
+
+
+def _follows_later_error(write: Event) -> bool:
+    is_handled = write.after_fault and bool(write.handlers) and any(guard.by_fault for guard in write.guards)
+    # With no trail, nothing was seen to raise.
+    return is_handled and bool(write.trail)
 
 
 def _catches_others(code: Code, site: Site) -> bool:

@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from paylint.checking.running import run_rules
 from paylint.faults.events import Kind
 from paylint.faults.injection import Fault
 from paylint.loading import load_project
@@ -263,3 +264,19 @@ def test_ways_that_begin_alike_keep_their_own_keys(tmp_path):
     (tmp_path / "shop.py").write_text(textwrap.dedent(source), encoding="utf-8")
     flows = [flow for _, flow in load_project(tmp_path).code.money_flows()]
     assert {flow.send.operation: flow.send.key.value.value for flow in flows} == {"charge": "take", "refund": "give"}
+
+
+def test_one_handler_for_two_calls_names_both_in_its_trace(tmp_path):
+    source = """
+        import stripe
+
+        def checkout(payment):
+            try:
+                stripe.Charge.create(amount=payment.amount)
+                stripe.Transfer.create(amount=payment.share)
+            except stripe.StripeError:
+                payment.status = "failed"
+    """
+    (tmp_path / "shop.py").write_text(textwrap.dedent(source), encoding="utf-8")
+    [finding] = run_rules(load_project(tmp_path), ["PAY101"])
+    assert {6, 7} <= {step.place.line for step in finding.trace}
