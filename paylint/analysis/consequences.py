@@ -21,11 +21,11 @@ def messages(cell: Cell) -> list[Event]:
     for ending in cell.run.endings:
         machine.state = ending.state
         for value in options(ending.value):
-            is_answer = ending.kind == "return" or is_response(machine, value)
-            if not is_answer and is_entry_point(cell.flow.entry):
+            responds = is_response(machine, value)
+            if ending.kind != "return" and not responds and is_entry_point(cell.flow.entry):
                 # It ends in a log.
                 continue
-            is_reply = is_view(cell.flow.entry) or is_response(machine, value)
+            is_reply = responds or is_view(cell.flow.entry)
             # From any other function, only a plea to try again is surely meant for a person.
             said = [event for event in words_in(machine, [value]) if is_reply or event.returned][-1:]
             sure = [each for each in said if cell.causes(each) and not is_doubtful(each) and DOUBT not in value.origins]
@@ -42,9 +42,8 @@ def failovers(cell: Cell) -> list[Event]:
         if not (event.send and event.send.operation in alike) or is_doubtful(event):
             continue
         loops = [each for each in cell.new_in(event) if each.kind in ("item", "provider")]
-        chosen = [each for guard in event.guards if guard.after_fault for each in among(guard.origins, Fresh)]
         if event.kind is Kind.SEND:
-            loops += [each for each in chosen if each.kind == "provider" and each.serial not in _rounds_before(cell)]
+            loops += _later_alternatives(cell, event)
         trying = [each.site for each in loops if each.kind == "provider" and _stops_on_success(each.site)]
         if trying:
             found.append(replace(event, site=next(each for each in event.statements if each.scope is trying[0].scope)))
@@ -53,9 +52,11 @@ def failovers(cell: Cell) -> list[Event]:
     return found
 
 
-def _rounds_before(cell: Cell) -> set[int]:
-    sent = next(event for event in cell.run.log if event.send is cell.run.target)
-    return {each.serial for each in among(sent.deciding_origins, Fresh)}
+def _later_alternatives(cell: Cell, event: Event) -> list[Fresh]:
+    """The rounds of a loop over providers that lead to the event, and did not lead to the call that met the fault."""
+    earlier = {each.serial for each in among(cell.sending.deciding_origins, Fresh)} if cell.sending else set()
+    chosen = [each for guard in event.guards if guard.after_fault for each in among(guard.origins, Fresh)]
+    return [each for each in chosen if each.kind == "provider" and each.serial not in earlier]
 
 
 def _stops_on_success(loop: Site) -> bool:
@@ -67,13 +68,14 @@ def _is_reaction(cell: Cell, event: Event) -> bool:
     """In the handler or branch, or in the straight line after it; and no test has changed its mind on the way."""
     if not (cell.causes(event) and cell.is_peculiar(event)):
         return False
-    sent, later = cell.flow.send, [guard for guard in event.guards if guard.after_fault]
+    later = [guard for guard in event.guards if guard.after_fault]
     open_tests = [guard for guard in later if not guard.decided]
     taken = cell.flow.sending.turns if cell.flow.sending else frozenset()
     if any((guard.site.node, not guard.holds) in taken for guard in open_tests):
         return False
     if any(guard.by_fault for guard in later):
         return True
+    sent = cell.flow.send
     if event.send and (event.send.site.scope, event.send.description) == (sent.site.scope, sent.description):
         # The same request, such as after a new token.
         return False

@@ -53,19 +53,22 @@ def unrecorded(flow: Flow) -> tuple[Event, bool] | None:
     unsaved = [event for event in cell.before(Kind.CREATE) if _is_first_saved_later(cell, event)]
     made_before = [event for event in cell.before(Kind.CREATE) if event not in unsaved]
     made_after = [*unsaved, *cell.after(Kind.CREATE)]
-    if earlier := of_payments(made_before) or ([] if of_payments(made_after) else of_purchases(made_before)):
+    later_payments = of_payments(made_after)
+    if earlier := of_payments(made_before) or ([] if later_payments else of_purchases(made_before)):
         lost = not any(_is_committed(flow, event) for event in earlier) and _rolls_back(flow, earlier[0])
         return (earlier[0], True) if lost else None
     if not unsaved and any(event.outcome and event.outcome.is_open for event in cell.before(Kind.WRITE)):
         return None
     if any(vocabulary.ends_with("form_objects", event.subject) for event in cell.before(Kind.SAVE)):
         return None
-    updated = [event for event in of_payments(cell.after(Kind.WRITE)) if not among(event.record, Fresh)]
-    if not of_payments(made_after):
+    to_stored_rows = [event for event in cell.after(Kind.WRITE) if not among(event.record, Fresh)]
+    updated = of_payments(to_stored_rows)
+    if not later_payments:
         # A stored row that can be marked as failed stands for the payment, whatever it is called.
-        stored = (event for event in cell.after(Kind.WRITE) if not among(event.record, Fresh) and not event.returned)
-        updated += [event for event in stored if event.outcome is Outcome.FAILURE and event.model]
-    later = of_payments(made_after) or of_purchases(made_after)
+        updated += [
+            each for each in to_stored_rows if each.outcome is Outcome.FAILURE and each.model and not each.returned
+        ]
+    later = later_payments or of_purchases(made_after)
     return (later[0], False) if later and not updated and not _is_given_record(flow) else None
 
 

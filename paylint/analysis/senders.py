@@ -55,19 +55,18 @@ def _lets_unsigned_by(webhook: Webhook, effect: Event) -> bool:
         for call in webhook.machine.calls
         if vocabulary.has("verify_words", call.name) and call.event.serial < effect.serial
     ]
-    headers = [_headers_present(webhook, check) for check in checks]
-    return bool(checks) and all(headers) and not _headers_present(webhook, effect)
+    are_optional = all(_needs_signature_header(webhook, check) for check in checks)
+    return bool(checks) and are_optional and not _needs_signature_header(webhook, effect)
 
 
-def _headers_present(webhook: Webhook, event: Event) -> list[Guard]:
-    return [
-        guard
-        for guard in event.guards
-        if isinstance(node := guard.site.node, ast.Name)
+def _needs_signature_header(webhook: Webhook, event: Event) -> bool:
+    return any(
+        isinstance(node := guard.site.node, ast.Name)
         and guard.holds
         and REQUEST in guard.origins
         and (SIGNATURE in guard.origins or webhook.vocabulary.has("signature_words", node.id))
-    ]
+        for guard in event.guards
+    )
 
 
 def _compares_secret(webhook: Webhook, guard: Guard) -> bool:

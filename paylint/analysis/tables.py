@@ -126,11 +126,13 @@ class Cell:
     def _is_news(self, origins: frozenset[object]) -> bool:
         """A later answer from a provider, which is entitled to decide the outcome."""
         answers = [origin for origin in origins if isinstance(origin, Answer) and origin.send.role != "other"]
-        return any(answer.serial > self._sent_at for answer in answers)
+        sent_at = self.sending.serial if self.sending else 0
+        return any(answer.serial > sent_at for answer in answers)
 
     @cached_property
-    def _sent_at(self) -> int:
-        return next((event.serial for event in self.run.log if event.send is self.run.target), 0)
+    def sending(self) -> Event | None:
+        """The moment of the call that meets the fault."""
+        return next((event for event in self.run.log if event.send is self.run.target), None)
 
     @property
     def trail(self) -> tuple[Note, ...]:
@@ -187,9 +189,10 @@ class Cell:
 
     def _is_own_refusal(self, event: Event) -> bool:
         """A caller that never learns of the fault refuses or cancels for a reason of its own."""
-        later = [guard for guard in event.guards if guard.after_fault]
-        if _is_marked(event) or all(guard.decided for guard in later):
-            return event.outcome is Outcome.CANCELLED and not _is_marked(event)
+        if _is_marked(event):
+            return False
+        if all(guard.decided for guard in event.guards if guard.after_fault):
+            return event.outcome is Outcome.CANCELLED
         return all(caught.site.scope is not event.site.scope for caught in self.after(Kind.CATCH))
 
     def _failures_passed_up(self) -> list[Event]:
@@ -320,8 +323,7 @@ def is_doubtful(event: Event) -> bool:
 
 def _is_marked(event: Event) -> bool:
     """The fault chose the way to it, or its value."""
-    marks = event.origins.union(*(guard.origins for guard in event.guards))
-    return not marks.isdisjoint((FAULT, CAUSED))
+    return not event.deciding_origins.isdisjoint((FAULT, CAUSED))
 
 
 def _tests_reply(event: Event) -> bool:

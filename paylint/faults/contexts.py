@@ -101,15 +101,18 @@ def in_transaction(m: Machine, node: Located, work: Work) -> Value:
         value = catching(m, work, roll_back)
     finally:
         frame.transactions -= 1
-        _commit_on_jumps(m, node, m.exits[start:])
+        if m.effects:
+            _commit_on_jumps(m, node, m.exits[start:])
     m.record(Kind.COMMIT, node)
     return value
 
 
 def _commit_on_jumps(m: Machine, node: Located, exits: list[Exit]) -> None:
     going = m.state
-    for m.state in (exit.state for exit in exits if exit.kind != "raise" and m.effects):
-        m.record(Kind.COMMIT, node)
+    for exit in exits:
+        if exit.kind != "raise":
+            m.state = exit.state
+            m.record(Kind.COMMIT, node)
     m.state = going
 
 

@@ -56,8 +56,9 @@ def _of_managers(m: Machine, callee: Thing, known: list[Function]) -> list[Calla
     model = callee.owner.owner.name if callee.owner.owner else ""
     own = [each for each in managers if each.owner and model_managed_by(each.owner.name) == model]
     is_distinctive = len(words(callee.name)) > 1 and not m.vocabulary.is_one("query_calls", callee.name)
+    meant = own or (managers if is_distinctive else [])
     on_stack = [frame.scope for frame in m.frame.stack()]
-    return [_bound(each, callee.owner) for each in own or managers * is_distinctive if each not in on_stack]
+    return [_bound(each, callee.owner) for each in meant if each not in on_stack]
 
 
 def model_managed_by(class_name: str) -> str:

@@ -190,11 +190,13 @@ def _if(m: Machine, node: ast.If) -> None:
     while True:
         before = m.state.copy() if m.leads_to_target(node.body + node.orelse) else None
         yes, no = branch(m, node.test)
-        # The survey saw the call made, so a test that now seems to rule it out is not believed.
-        if before and _is_switched_off(m, before, node.test, wanted=m.leads_to_target(node.body)):
-            raise DeadEnd
-        yes = yes or (before if m.leads_to_target(node.body) else None)
-        no = no or (before if m.leads_to_target(node.orelse) else None)
+        if before:
+            is_in_body = m.leads_to_target(node.body)
+            if _is_switched_off(m, before, node.test, wanted=is_in_body):
+                raise DeadEnd
+            # The survey saw the call made, so any other test that now seems to rule it out is not believed.
+            yes = yes or (before if is_in_body else None)
+            no = no or (before if m.leads_to_target(node.orelse) else None)
         branches.append((yes, node.body))
         if no is None or len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
             break

@@ -159,8 +159,9 @@ def _own_status(m: Machine, error: Thing) -> float | None:
         return None
     owner = defining_class(m, error.cls, "status_code")
     status = m.entries(error).get("status_code") or (class_variable(m, owner, "status_code") if owner else None)
-    is_served = m.world.remembered((error.cls, "<served>"), partial(_is_served, m, error.cls))
-    return number(status) if is_served else None
+    code = number(status)
+    is_served = code is not None and m.world.remembered((error.cls, "<served>"), partial(_is_served, m, error.cls))
+    return code if is_served else None
 
 
 def _is_served(m: Machine, cls: Class) -> bool:
